@@ -1,0 +1,63 @@
+"""Choosing the rank and imputing `elite`, side by side with R's missMDA.
+
+    python benchmarks/imputation.py [--rscript "micromamba run -n r Rscript"]
+
+Each side runs GCV over ranks 0 to 6, then EM at rank 6, on a table that is already in memory.
+"""
+
+import argparse
+import shlex
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bgg_rec.analysis.imputation import PCAImputer
+from bgg_rec.analysis.rank import estimate_rank
+from bgg_rec.data.datasets import load_dataset
+from bgg_rec.data.matrix import rating_matrix
+
+RANK = 6
+TARGET = 20
+
+
+def ours(wide: pd.DataFrame) -> tuple[float, np.ndarray]:
+    start = time.perf_counter()
+    estimate_rank(wide, max_rank=RANK)
+    completed = PCAImputer(RANK, "em", clip=False).fit_transform(wide)
+    return time.perf_counter() - start, completed.to_numpy()
+
+
+def missmda(wide: pd.DataFrame, rscript: str) -> tuple[float, np.ndarray]:
+    with tempfile.TemporaryDirectory() as folder:
+        given, completed = Path(folder, "wide.csv"), Path(folder, "completed.csv")
+        wide.to_csv(given, header=False, index=False, na_rep="NA")
+        script = Path(__file__).with_suffix(".R")
+        command = [*shlex.split(rscript), str(script), str(given), str(completed), str(RANK)]
+        seconds = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return float(seconds), np.loadtxt(completed, delimiter=",")
+
+
+def time_imputation(rscript: str = "Rscript", repeats: int = 5) -> dict[str, float]:
+    """Seconds for our first call, our later calls (their median) and the peer, and the cells' difference."""
+    wide = rating_matrix(load_dataset("elite").ratings)
+    first, completed = ours(wide)
+    later = float(np.median([ours(wide)[0] for _ in range(repeats)]))
+    peer, theirs = missmda(wide, rscript)
+    return {"first": first, "ours": later, "peer": peer, "difference": float(abs(completed - theirs).max())}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--rscript", default="Rscript", help="the command that runs R with missMDA installed")
+    found = time_imputation(parser.parse_args().rscript)
+    ratio = found["peer"] / found["ours"]
+    print(f"missMDA  {found['peer']:.2f} s")
+    print(f"bgg_rec  {found['ours']:.3f} s (first call {found['first']:.3f} s)")
+    print(f"{ratio:.0f}x faster (target {TARGET}x); cells differ by at most {found['difference']:.4f}")
+    raise SystemExit(ratio < TARGET)
