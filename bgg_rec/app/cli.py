@@ -5,18 +5,21 @@
 # %% auto #0
 __all__ = ['app', 'COMMANDS', 'main']
 
-# %% ../../nbs/app/cli.ipynb #50d84134
+# %% ../../nbs/app/cli.ipynb #1b155508
+import io
 import logging
 import sys
 from typing import Annotated
 
 import typer
+from .data_commands import export, fetch
 
 from .. import __version__
-from .shell import printable
+from .gamer_commands import fit, recommend, similar
+from .shell import Command, printable
 from ..data.common import InputError
 
-# %% ../../nbs/app/cli.ipynb #0bc2c3b2
+# %% ../../nbs/app/cli.ipynb #ee64be91
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -35,12 +38,15 @@ def _about(
     "Find the board game to play next, and study BoardGameGeek ratings."
 
 
-COMMANDS: dict[str, list] = {}
+COMMANDS: dict[str, list[Command]] = {
+    "What to play": [recommend, similar, fit],
+    "Data of your own": [fetch, export],
+}
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 
-# %% ../../nbs/app/cli.ipynb #bbd44d02
+# %% ../../nbs/app/cli.ipynb #1c7bda78
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(printable(record.getMessage()), file=sys.stderr)
@@ -48,6 +54,8 @@ class _Notices(logging.Handler):
 
 def main(arguments: list[str] | None = None) -> None:
     "Run `bgg-rec` with these arguments, or with those of the process."
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     logger, notices = logging.getLogger("bgg_rec"), _Notices()
     logger.addHandler(notices)
     try:
