@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['row_means', 'GlobalMean', 'UserMean', 'GameMean', 'with_values', 'Bias', 'user_biases', 'game_biases']
 
-# %% ../../nbs/models/baselines.ipynb #c519122d
+# %% ../../nbs/models/baselines.ipynb #2f81d6e2
 import numpy as np
 from scipy.sparse import csr_array
 
-from .base import Query, RatingModel, check_number
+from ..data.common import check_number
+from .base import Query, RatingModel
 
 # %% ../../nbs/models/baselines.ipynb #76c1dd7e
 def row_means(matrix: csr_array, empty: float) -> np.ndarray:

@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['Norms', 'make_norms', 'Residuals', 'make_residuals', 'UserKNN', 'ItemKNN', 'neighbour_steps']
 
-# %% ../../nbs/models/neighbours.ipynb #76709181
+# %% ../../nbs/models/neighbours.ipynb #f9d7493b
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from ..data.common import check_choice, check_number
 from ..data.tables import locate
-from .base import Query, RatingModel, check_choice, check_number
+from .base import Query, RatingModel
 from .baselines import Bias, game_biases, row_means, user_biases, with_values
 from .similarity import Vectors, centre, make_vectors
 from .voting import Rule, Voters, vote

@@ -5,17 +5,16 @@
 # %% auto #0
 __all__ = ['Lists', 'Vectors', 'centre', 'make_vectors', 'as_lists', 'add_overlaps', 'cosine', 'similarity_to']
 
-# %% ../../nbs/models/similarity.ipynb #9d6762d8
+# %% ../../nbs/models/similarity.ipynb #22da992c
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ..data.common import InputError
+from ..data.common import InputError, check_choice
 from ..data.matrix import rating_matrix
 from ..data.tables import locate
-from .base import check_choice
 from .baselines import row_means, with_values
 from .threads import compiled
 
