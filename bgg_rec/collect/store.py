@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Rows', 'CREDIT', 'put_games', 'put_ratings', 'Store', 'open_store']
 
-# %% ../../nbs/collect/store.ipynb #8c54ba0e
+# %% ../../nbs/collect/store.ipynb #2b271aab
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -17,8 +17,9 @@ import sqlalchemy as sql
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from .addresses import check_allowed, is_store, is_url, public_name
-from .schema import GAMES, LISTS, NUMBERS, RATINGS, USERS, check_schema
+from .schema import GAMES, NUMBERS, RATINGS, USERS, check_schema
 from ..data.common import InputError
+from ..data.read_games import TUPLES
 from ..data.tables import Dataset
 
 # %% ../../nbs/collect/store.ipynb #335219b1
@@ -52,7 +53,7 @@ def put_ratings(connection: sql.Connection, user: str, rated: Rows) -> None:
     ]
     _insert(connection, GAMES, new)
 
-# %% ../../nbs/collect/store.ipynb #0ced9436
+# %% ../../nbs/collect/store.ipynb #8a4ffa91
 CREDIT = "Data from BoardGameGeek (https://boardgamegeek.com) and its users."
 
 
@@ -65,7 +66,7 @@ class Store:
     def games(self) -> pd.DataFrame:
         "The games table, indexed by id."
         games = pd.read_sql(GAMES.select().order_by(GAMES.c.game), self.engine)
-        for name in LISTS:
+        for name in TUPLES:
             games[name] = pd.Series(
                 [tuple(v) if isinstance(v, list) else () for v in games[name]], dtype=object
             )
@@ -96,7 +97,7 @@ class Store:
         with self.engine.connect() as connection:
             return list(connection.scalars(query))
 
-# %% ../../nbs/collect/store.ipynb #bb34b8b5
+# %% ../../nbs/collect/store.ipynb #13c1eb31
 def _url(address: str | Path) -> sql.URL:
     if not is_url(address):
         return sql.URL.create("sqlite", database=str(address))
@@ -127,11 +128,20 @@ def _sqlite(path: Path, create: bool) -> sql.Engine:
 def _mysql(url: sql.URL) -> sql.Engine:
     if not find_spec("pymysql"):
         raise InputError('MySQL and MariaDB need an extra: pip install "bgg_rec[mysql]".')
-    check_allowed(url.host or "localhost")
-    url = url.set(drivername="mysql+pymysql").update_query_dict({"charset": "utf8mb4"})
-    return sql.create_engine(url, pool_pre_ping=True)
+    host = str(url.query.get("host") or url.host or "localhost")
+    check_allowed(host)
+    url = url.set(drivername="mysql+pymysql", host=host).update_query_dict({"charset": "utf8mb4"})
+    password = {"password": url.password.encode()} if url.password else {}  # PyMySQL would assume Latin-1
+    return sql.create_engine(url, pool_pre_ping=True, connect_args=password)
 
-# %% ../../nbs/collect/store.ipynb #89c0182d
+
+def _connect(engine: sql.Engine) -> sql.Connection:
+    try:
+        return engine.connect()
+    except TypeError as error:  # the driver was handed an option from the URL that it does not have
+        raise InputError(f"The store's URL has an unknown option: {error}") from None
+
+# %% ../../nbs/collect/store.ipynb #db090fda
 @contextmanager
 def open_store(address: str | Path, create: bool = False) -> Iterator[Store]:
     "The store at a path or URL. With `create`, a missing file or an empty database becomes one."
@@ -139,7 +149,7 @@ def open_store(address: str | Path, create: bool = False) -> Iterator[Store]:
     is_file = url.get_backend_name() == "sqlite"
     engine = _sqlite(Path(str(url.database)).expanduser(), create) if is_file else _mysql(url)
     try:
-        with engine.begin() as connection:
+        with _connect(engine) as connection, connection.begin():
             check_schema(connection, name, create)
         yield Store(engine, name)
     except DBAPIError as error:
