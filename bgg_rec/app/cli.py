@@ -12,9 +12,9 @@ import sys
 from typing import Annotated
 
 import typer
-from .data_commands import export, fetch
 
 from .. import __version__
+from .data_commands import export, fetch
 from .gamer_commands import fit, recommend, similar
 from .shell import Command, printable
 from ..data.common import InputError

@@ -200,7 +200,7 @@ def similar(
     advisor = _advisor(data, model, games, reading)
     _print(advisor.similar(" ".join(title), n, include=include or [], **filters), format)
 
-# %% ../../nbs/app/gamer_commands.ipynb #37113539
+# %% ../../nbs/app/gamer_commands.ipynb #8a962a18
 @reads_ratings
 def fit(
     data: DataArgument = "bgg25",
@@ -222,6 +222,5 @@ def fit(
     advisor = _advisor(data, None, games, reading)
     if output:
         save_model(advisor, output, {})
-    notify(
-        f"The model of {len(advisor.engine.games):,} games is {f'saved in {output}' if output else 'in the cache'}."
-    )
+    where = f"saved in {output}" if output else "in the cache"
+    notify(f"The model of {len(advisor.engine.games):,} games is {where}.")
