@@ -59,7 +59,7 @@ def rate_games(
         ratings.append(((rating / step).round() * step).clip(*BGG_SCALE))
     return np.concatenate(picks), np.concatenate(ratings)
 
-# %% ../../nbs/data/simulate.ipynb #b0b2c46a
+# %% ../../nbs/data/simulate.ipynb #a9497bb8
 MOST_SIMULATED = {"users": 10_000_000, "games": 1_000_000, "ratings": 100_000_000}
 
 
@@ -91,5 +91,6 @@ def simulate(
     games["average"] = np.bincount(game, rating, minlength=n_games) / games["users_rated"]
     games["geek_rating"] = bayesian_average(games["average"], games["users_rated"], 5.5, 10)
     games["rank"] = games["geek_rating"].mask(games["is_expansion"]).rank(ascending=False, method="first")
+    games.attrs["simulated"] = True
     credit = "Simulated: the users, the games and the ratings are invented."
     return Dataset(check_ratings(ratings), games, "simulated", simulated=True, credit=credit)
