@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'COMMANDS', 'main']
 
-# %% ../../nbs/app/cli.ipynb #1b155508
+# %% ../../nbs/app/cli.ipynb #10ad76de
 import io
 import logging
 import sys
@@ -17,9 +17,10 @@ from .. import __version__
 from .data_commands import export, fetch
 from .gamer_commands import fit, recommend, similar
 from .shell import Command, printable
+from .study_commands import report
 from ..data.common import InputError
 
-# %% ../../nbs/app/cli.ipynb #ee64be91
+# %% ../../nbs/app/cli.ipynb #7fbb093a
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -40,6 +41,7 @@ def _about(
 
 COMMANDS: dict[str, list[Command]] = {
     "What to play": [recommend, similar, fit],
+    "Studying ratings": [report],
     "Data of your own": [fetch, export],
 }
 for panel, commands in COMMANDS.items():

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
     from bgg_rec.recommend.advisor import Advisor
 
-# %% ../../nbs/app/gamer_commands.ipynb #910c4ad8
+# %% ../../nbs/app/gamer_commands.ipynb #7fa932ad
 class Kind(StrEnum):
     "The games that are left out by default."
 
@@ -56,7 +56,8 @@ ModelOption = Annotated[
 ]
 CountOption = Annotated[int, typer.Option("-n", "--top", metavar="N", min=1, help="How many games to list.")]
 IncludeOption = Annotated[
-    list[Kind] | None, typer.Option(help="Let these games back in. Related ones are expansions and editions.")
+    list[Kind] | None,
+    typer.Option(metavar="KIND", help="Let rated, owned or related games (expansions, editions) back in."),
 ]
 
 takes_filters = option_group(
@@ -108,14 +109,14 @@ def _print(table: "pd.DataFrame", format: Format) -> None:
     else:
         write_table(table, format)
 
-# %% ../../nbs/app/gamer_commands.ipynb #8dea1400
-def _people(collections: list[Path], users: list[str], known: list[str]) -> dict[str, Any]:
+# %% ../../nbs/app/gamer_commands.ipynb #0a1e8282
+def _people(collections: list[Path], users: list[str], known: list[str], scale: Any) -> dict[str, Any]:
     "Each person's collection or id, by name."
     people: list[tuple[str, Any]] = []
     if collections:
         from bgg_rec.data.read_collection import read_collection
 
-        people += [(path.name.partition(".")[0], read_collection(path)) for path in collections]
+        people += [(path.name.partition(".")[0], read_collection(path, scale=scale)) for path in collections]
     if users:
         from bgg_rec.collect.fetching import fetch_collection
 
@@ -124,15 +125,13 @@ def _people(collections: list[Path], users: list[str], known: list[str]) -> dict
     alike = len(dict(people)) < len(people)  # every export is called collection.csv
     return {f"{name} #{i}" if alike else name: asked for i, (name, asked) in enumerate(people, 1)}
 
-# %% ../../nbs/app/gamer_commands.ipynb #79e54cae
+# %% ../../nbs/app/gamer_commands.ipynb #642b6e5f
 @reads_ratings
 @takes_filters
 def recommend(
     titles: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[GAME[=RATING]]...", help='Games that you like or have rated: Wingspan "Catan=6".'
-        ),
+        typer.Argument(metavar="GAME=RATING", help='Games that you like or have rated: Wingspan "Catan=6".'),
     ] = None,
     collection: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A collection export. Repeat it for a group.")
@@ -146,7 +145,9 @@ def recommend(
         float, typer.Option(metavar="0-1", min=0, max=1, help="From well-known games to hidden gems.")
     ] = 0.0,
     include: IncludeOption = None,
-    strategy: Annotated[Strategy, typer.Option(help="What a group goes by.")] = Strategy.average,
+    strategy: Annotated[
+        Strategy, typer.Option(metavar="NAME", help="For a group: average or least-misery.")
+    ] = Strategy.average,
     owned_only: Annotated[
         bool, typer.Option("--owned-only", help="Choose among the games that you own.")
     ] = False,
@@ -162,7 +163,7 @@ def recommend(
     from bgg_rec.recommend.asking import from_user
 
     typed = [parse_game(text) for text in titles or []]
-    sources = _people(collection or [], user or [], known_user or [])
+    sources = _people(collection or [], user or [], known_user or [], reading.get("scale"))
     advisor = _advisor(data, model, games, reading)
     people = {}
     for name, asked in sources.items():
