@@ -13,10 +13,10 @@ from pathlib import Path
 
 from ..data.common import InputError
 
-# %% ../../nbs/collect/addresses.ipynb #da1b6f86
+# %% ../../nbs/collect/addresses.ipynb #50e63689
 def is_url(source: str | Path) -> bool:
     "Whether `source` is a URL, as opposed to a path."
-    return "://" in str(source)
+    return "://" in str(source) or str(source).startswith(("mysql:", "mariadb:"))
 
 
 def is_store(source: str | Path) -> bool:
@@ -29,13 +29,13 @@ def is_store(source: str | Path) -> bool:
     with path.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"
 
-# %% ../../nbs/collect/addresses.ipynb #990aea66
+# %% ../../nbs/collect/addresses.ipynb #f2cd4138
 def public_name(source: str | Path) -> str:
     "A path as it is, or a URL without its account and query."
     if not is_url(source) or str(source).startswith("sqlite://"):
         return str(source)
-    scheme, _, rest = str(source).partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+    scheme, _, rest = str(source).partition(":")
+    return f"{scheme}://{rest.lstrip('/').rpartition('@')[2].partition('?')[0]}"
 
 # %% ../../nbs/collect/addresses.ipynb #b2342ff4
 def is_loopback(host: str) -> bool:

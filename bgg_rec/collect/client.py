@@ -6,7 +6,7 @@
 __all__ = ['API_URL', 'PAUSE', 'ATTEMPTS', 'LONGEST_WAIT', 'LARGEST_REPLY', 'BATCH', 'TOKEN_HELP', 'retry_after', 'Connection',
            'Client']
 
-# %% ../../nbs/collect/client.ipynb #def7cdfa
+# %% ../../nbs/collect/client.ipynb #eb06edbf
 import math
 import os
 import re
@@ -23,7 +23,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from .addresses import check_allowed, is_loopback
 from .replies import TryAgain, parse_collection, parse_games, parse_members, read_reply
-from ..data.common import InputError, notify
+from ..data.common import InputError, notify, progress
 
 # %% ../../nbs/collect/client.ipynb #3da61476
 API_URL = "https://boardgamegeek.com/xmlapi2/"
@@ -150,7 +150,7 @@ class Connection:
         )
         return retrying(self._ask, path, query, expected)
 
-# %% ../../nbs/collect/client.ipynb #f6726164
+# %% ../../nbs/collect/client.ipynb #faf2563b
 class Client(Connection):
     "Games, collections and guilds from BoardGameGeek's XML API 2."
 
@@ -174,7 +174,7 @@ class Client(Connection):
     def members(self, guild: int) -> list[str]:
         "The usernames in a guild."
         names: list[str] = []
-        for page in count(1):
+        for page in progress(count(1), f"Listing guild {guild}, 25 members a step"):
             found, size = parse_members(self.get("guild", "guild", id=guild, members=1, page=page))
             new = [name for name in found if name not in names]
             names += new

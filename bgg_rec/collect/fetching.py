@@ -32,7 +32,7 @@ class Fetched:
     unknown: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
 
-# %% ../../nbs/collect/fetching.ipynb #f7497e7e
+# %% ../../nbs/collect/fetching.ipynb #140b1d81
 class _Job:
     "The steps of one request, and which of them are done."
 
@@ -48,7 +48,7 @@ class _Job:
     ) -> int:
         "In batches, `ask(items)` for an answer by item, and `put(connection, answers)`. Counts those found."
         steps, in_a_row = {item: f"{kind} {item}" for item in items}, 0
-        for start in progress(range(0, len(items), size), f"Fetching {kind}s"):
+        for start in progress(range(0, len(items), size), f"Fetching {kind}s, {size} a step"):
             left = {
                 item: steps[item] for item in items[start : start + size] if steps[item] not in self.found
             }

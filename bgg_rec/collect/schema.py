@@ -14,7 +14,7 @@ from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Double, Inte
 from ..data.common import InputError
 from ..data.read_games import TUPLES
 
-# %% ../../nbs/collect/schema.ipynb #4b812bbb
+# %% ../../nbs/collect/schema.ipynb #5c29177f
 METADATA = sql.MetaData()
 LONGEST_NAME = 100
 NUMBERS = ["year", "geek_rating", "average", "users_rated", "rank"]
@@ -22,8 +22,9 @@ NUMBERS += ["min_players", "max_players", "playtime", "weight"]
 
 
 def _table(name: str, *columns: Column[Any]) -> sql.Table:
-    options = {"mysql_engine": "InnoDB", "mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
-    return sql.Table(name, METADATA, *columns, **options)
+    return sql.Table(
+        name, METADATA, *columns, mysql_engine="InnoDB", mysql_charset="utf8mb4", mysql_collate="utf8mb4_bin"
+    )
 
 
 def _key(name: str, kind: Any) -> Column[Any]:

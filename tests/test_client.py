@@ -1,0 +1,186 @@
+"""The client against scripted replies and a clock of our own. Nothing here opens a connection."""
+
+import logging
+import traceback
+from email.utils import formatdate
+
+import httpx
+import pytest
+from bgg_rec.collect.lists import read_game_ids, read_usernames
+from collecting import TOKEN, Service
+
+from bgg_rec.collect import client as module
+from bgg_rec.collect.client import Client
+from bgg_rec.collect.fetching import fetch_collection
+from bgg_rec.collect.replies import TryAgain, Unknown, parse_collection, parse_games, read_reply
+from bgg_rec.data.common import InputError
+
+
+class Clock:
+    now = 0.0
+
+    def monotonic(self):
+        return self.now
+
+    def time(self):
+        return 1e9 + self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """A function from replies (then empty lists for ever) to a client, and the time of each request."""
+    clock = Clock()
+    monkeypatch.setattr(module, "time", clock)
+
+    def make(*replies, **settings):
+        times, script = [], iter(replies)
+
+        def answer(request):
+            times.append(clock.now)
+            reply = next(script, httpx.Response(200, text="<items/>"))
+            if isinstance(reply, Exception):
+                raise reply
+            return reply
+
+        settings = {"token": TOKEN, "base_url": "http://127.0.0.1/"} | settings
+        return Client(**settings, transport=httpx.MockTransport(answer)), times
+
+    return make
+
+
+def test_requests_are_paced_and_hold_twenty_ids(scripted):
+    client, times = scripted()
+    client.games(range(1, 42))
+    assert times == [0, 5, 10]
+
+
+def test_retries_back_off_and_end(scripted):
+    client, times = scripted(
+        *[httpx.Response(status) for status in (202, 429, 500, 502, 503)], *[httpx.ReadTimeout("")] * 9
+    )
+    with pytest.raises(TryAgain, match="ReadTimeout"):
+        client.ratings("user1")
+    assert times == [0, 5, 15, 35, 75, 135, 195, 255]
+
+
+@pytest.mark.parametrize(
+    ("header", "wait"),
+    [("90", 90), (formatdate(1e9 + 200, usegmt=True), 200), ("1", 5), ("-3", 5), ("soon", 5)],
+)
+def test_retry_after_is_honoured(scripted, header, wait):
+    client, times = scripted(httpx.Response(429, headers={"Retry-After": header}))
+    assert client.ratings("user1") == [] and times == [0, wait]
+
+
+def test_a_long_retry_after_stops_the_run(scripted):
+    client, times = scripted(httpx.Response(503, headers={"Retry-After": "7200"}))
+    with pytest.raises(InputError, match="120 minutes"):
+        client.ratings("user1")
+    assert times == [0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (httpx.Response(401, text=TOKEN), "refused the token.*--collection"),
+        (httpx.Response(302, headers={"Location": f"http://127.0.0.1/elsewhere?{TOKEN}"}), "HTTP 302"),
+        (httpx.ConnectError(TOKEN), "Cannot reach"),
+    ],
+)
+def test_hopeless_requests_stop_at_once_without_showing_the_token(scripted, caplog, reply, message):
+    caplog.set_level(logging.DEBUG)
+    client, times = scripted(reply)
+    with pytest.raises(InputError, match=message) as error:
+        fetch_collection("user1", client)
+    assert times == [0]
+    assert TOKEN not in caplog.text + "".join(traceback.format_exception(error.value)) + repr(vars(client))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"token": None}, "BGG_TOKEN.*do without"),
+        ({"token": f"{TOKEN}\nmore"}, "copy the token again"),
+        ({"base_url": "https://example.invalid/"}, "BGG_REC_OFFLINE"),
+        ({"base_url": "http://example.invalid/"}, "must start with https"),
+        ({"base_url": "localhost:80"}, "must start with https"),
+        ({"pause": -1}, "at least 0"),
+    ],
+)
+def test_bad_settings(scripted, settings, message):
+    with pytest.raises(InputError, match=message) as error:
+        scripted(**settings)
+    assert TOKEN not in str(error.value)
+
+
+def test_only_this_computer_may_be_asked_quickly(scripted, monkeypatch):
+    monkeypatch.delenv("BGG_REC_OFFLINE")
+    with pytest.raises(InputError, match="at least 5"):
+        scripted(base_url="https://example.invalid/", pause=0)
+
+
+def test_an_endless_reply_is_refused(scripted, monkeypatch):
+    monkeypatch.setattr(module, "LARGEST_REPLY", 1000)
+    client, _ = scripted(httpx.Response(200, content=iter(lambda: b" " * 100, None)))
+    with pytest.raises(InputError, match="limit"):
+        client.ratings("user1")
+
+
+def test_one_collection(caplog):
+    service = Service()
+    service.opinions["a&b=c d+"] = {1: 8, 2: "N/A", 3: 0.5}
+    mine = fetch_collection("a&b=c d+", service.client())
+    assert mine["rating"].fillna(0).tolist() == [8, 0, 0] and mine["owned"].all()
+    assert "outside 1-10" in caplog.text
+    with pytest.raises(InputError, match="no user 'nobody'"):
+        fetch_collection("nobody", service.client())
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "error"),
+    [
+        ("429_TOO_MANY_REQUESTS", "items", TryAgain),
+        ("collection_202_ACCEPTED", "items", TryAgain),
+        ("collection_200_BAD_REQUEST", "items", Unknown),
+        ("collection_unknown_user", "items", Unknown),
+        ("guild_200_NOT_FOUND", "guild", Unknown),
+    ],
+)
+def test_recorded_errors(shared, name, expected, error):
+    with pytest.raises(error):
+        read_reply((shared / "bgg-api" / f"{name}.xml").read_bytes(), expected)
+
+
+def test_recorded_answers(shared):
+    def reply(name):
+        return read_reply((shared / "bgg-api" / f"{name}.xml").read_bytes(), "items")
+
+    [brass] = parse_games(reply("thing_28720_stats"))
+    assert (brass["title"], brass["year"], brass["rank"]) == ("Brass: Lancashire", 2007, 23)
+    assert (brass["geek_rating"], brass["weight"], brass["best_players"]) == (7.90044, 3.8733, (4,))
+    assert (brass["expands"], brass["editions"]) == ((), (65901, 224517))
+    assert "工業革命" in brass["alternate_names"] and "Strategy Games" in brass["categories"]
+    [vendetta] = parse_games(reply("thing_200_OK"))  # its versions are items too, with names of their own
+    assert vendetta["alternate_names"] == ("Cosa Nostra", "Vengeance à Chicago")
+    assert parse_games(reply("thing_200_BAD_REQUEST")) == parse_games(reply("thing_200_NO_CONTENT")) == []
+    assert sum(row["rating"] is not None for row in parse_collection(reply("collection_200_OK"))) == 45
+    assert parse_collection(reply("collection_200_NO_CONTENT")) == []
+
+
+def test_ids_from_saved_files(shared, tmp_path):
+    page, dump = shared / "user-files/browse-page.html", shared / "user-files/boardgames_ranks.csv"
+    assert len(read_game_ids([page])) == 100 and len(read_game_ids([dump])) == 500
+    assert read_game_ids([page], top=2) == read_game_ids([dump], top=2) == [224517, 161936]
+    (tmp_path / "login.html").write_text("<html><a href='/boardgame/13/catan'>Sign in</a></html>")
+    with pytest.raises(InputError, match="lists no games"):
+        read_game_ids([tmp_path / "login.html"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_usernames_as_people_save_them(tmp_path, encoding):
+    path = tmp_path / "names.txt"
+    path.write_bytes("BGG username\r\nRené \r\n\r\nNA\r\n007\r\ntwo words".encode(encoding))
+    assert read_usernames(path) == ["René", "NA", "007", "two words"]
