@@ -6,12 +6,12 @@ from email.utils import formatdate
 
 import httpx
 import pytest
-from bgg_rec.collect.lists import read_game_ids, read_usernames
 from collecting import TOKEN, Service
 
 from bgg_rec.collect import client as module
 from bgg_rec.collect.client import Client
 from bgg_rec.collect.fetching import fetch_collection
+from bgg_rec.collect.lists import read_game_ids, read_usernames
 from bgg_rec.collect.replies import TryAgain, Unknown, parse_collection, parse_games, read_reply
 from bgg_rec.data.common import InputError
 

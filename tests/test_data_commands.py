@@ -12,12 +12,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 import pytest
-from bgg_rec.collect.export import export_data
 from collecting import TITLES, TOKEN, Service, dump
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bgg_rec.app.cli import main
+from bgg_rec.collect.export import export_data
 from bgg_rec.collect.fetching import fetch, fetch_collection
 from bgg_rec.collect.sources import open_data
 from bgg_rec.data.tables import Dataset
@@ -68,6 +68,7 @@ class Recorded(BaseHTTPRequestHandler):
         ids = query["id"].split(",")
         assert len(ids) <= 20
         item = re.search("<item .*</item>", self.server.files["thing_28720_stats"].decode(), re.S)[0]
+        item = re.sub('.*type="(alternate|boardgameimplementation)".*', "", item)  # or all would be one game
         items = [item.replace('"28720"', f'"{id}"').replace("Brass: Lancashire", f"Jeu é {id}") for id in ids]
         return f"<items>{''.join(items)}</items>".encode()
 
