@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_table', 'Imputer', 'AverageImputer']
 
-# %% ../../nbs/analysis/averages.ipynb #c767dd1d
+# %% ../../nbs/analysis/averages.ipynb #a05ed2e2
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.common import InputError, notify, some
+from ..data.common import InputError, check_choice, notify, some
 from ..data.tables import locate
 
 # %% ../../nbs/analysis/averages.ipynb #942340cc
@@ -83,7 +83,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-# %% ../../nbs/analysis/averages.ipynb #86ca55d0
+# %% ../../nbs/analysis/averages.ipynb #676e3a04
 class AverageImputer(Imputer):
     "Fill each game's gaps with its `mean` or its `median` rating."
 
@@ -92,8 +92,7 @@ class AverageImputer(Imputer):
 
     def fit(self, X: Any, y: None = None) -> Self:
         "Learn each game's average from a users × games table."
-        if self.average not in ("mean", "median"):
-            raise InputError(f"average must be 'mean' or 'median', not {self.average!r}.")
+        check_choice("average", self.average, ["mean", "median"])
         table = self._learn_games(X)
         overall = pd.Series(table.to_numpy().ravel()).agg(self.average)
         self.averages_ = table.agg(self.average).fillna(overall)

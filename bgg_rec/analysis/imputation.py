@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['rebuild_rows', 'PCAImputer']
 
-# %% ../../nbs/analysis/imputation.ipynb #75791d4e
+# %% ../../nbs/analysis/imputation.ipynb #0807f1fe
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,8 +20,8 @@ from bgg_rec.analysis.iterative_pca import (
     iterative_pca,
     notice_if_sparse,
 )
-from .rank import check_count, estimate_rank
-from ..data.common import InputError, notify, some
+from .rank import estimate_rank
+from ..data.common import InputError, check_choice, check_number, notify, some
 from ..data.tables import rating_scale
 
 # %% ../../nbs/analysis/imputation.ipynb #4661bc3e
@@ -36,7 +36,7 @@ def rebuild_rows(scaled: np.ndarray, axes: np.ndarray, shares: np.ndarray) -> np
         scores[user] = np.linalg.lstsq(system, weighted @ row[known], rcond=1e-10)[0]
     return scores @ axes.T
 
-# %% ../../nbs/analysis/imputation.ipynb #336c5c72
+# %% ../../nbs/analysis/imputation.ipynb #1feedf41
 class PCAImputer(Imputer):
     "Fill the gaps of a users × games table by iterative PCA. Known ratings are never changed."
 
@@ -96,13 +96,12 @@ class PCAImputer(Imputer):
         return table.where(table.notna(), guesses.clip(*self.scale_))
 
     def _check_settings(self) -> None:
-        if self.method not in ("regularized", "em"):
-            raise InputError(f"method must be 'regularized' or 'em', not {self.method!r}.")
-        if not (self.ridge >= 0 and self.tol >= 0):
-            raise InputError("ridge and tol must be 0 or more.")
-        check_count("n_components", 0 if self.n_components is None else self.n_components, 0)
-        check_count("n_init", self.n_init, 1)
-        check_count("max_iter", self.max_iter, 1)
+        check_choice("method", self.method, ["regularized", "em"])
+        check_number("ridge", self.ridge)
+        check_number("tol", self.tol)
+        check_number("n_components", 0 if self.n_components is None else self.n_components, 0, whole=True)
+        check_number("n_init", self.n_init, 1, whole=True)
+        check_number("max_iter", self.max_iter, 1, whole=True)
 
     def _on_scale(self, table: pd.DataFrame) -> np.ndarray:
         values, (low, high) = table.to_numpy(), self.scale_

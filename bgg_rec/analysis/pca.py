@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FACTS', 'decompose', 'PCAResult', 'pca']
 
-# %% ../../nbs/analysis/pca.ipynb #6c4e48b7
+# %% ../../nbs/analysis/pca.ipynb #c00a3d1e
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from .averages import check_table
 from .pca_plots import plot_games, plot_scores, plot_variance
-from .rank import check_count
-from ..data.common import InputError
+from ..data.common import InputError, check_number
 from ..data.tables import locate, titles_of
 
 # %% ../../nbs/analysis/pca.ipynb #c9794987
@@ -34,7 +33,7 @@ def decompose(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     signs = np.sign(np.where(abs(leaning) > 1e-9, leaning, largest))
     return left * singular * signs, right.T * signs, singular**2 / (singular**2).sum()
 
-# %% ../../nbs/analysis/pca.ipynb #bc4699d1
+# %% ../../nbs/analysis/pca.ipynb #fefdccc6
 FACTS = ["year", "weight", "playtime", "max_players"]
 
 
@@ -85,7 +84,7 @@ class PCAResult:
 
     def plot_scores(self, n_components: int = 7, groups: pd.Series | None = None) -> Figure:
         "Users on consecutive pairs of the first components."
-        check_count("n_components", n_components, 2)
+        check_number("n_components", n_components, 2, whole=True)
         self._name(2)
         return plot_scores(self.scores.iloc[:, :n_components], self.explained_variance_ratio, groups)
 
@@ -94,7 +93,7 @@ class PCAResult:
         loadings = self.loadings[[self._name(x), self._name(y)]]
         return plot_games(loadings, self.explained_variance_ratio, self.games["title"], labels)
 
-# %% ../../nbs/analysis/pca.ipynb #5f716a1d
+# %% ../../nbs/analysis/pca.ipynb #72c24c4c
 def pca(filled: Any, n_components: int | None = None, games: pd.DataFrame | None = None) -> PCAResult:
     "Principal components of a complete users × games table, centred and not scaled. `games` gives titles."
     table = check_table(filled)
@@ -102,7 +101,7 @@ def pca(filled: Any, n_components: int | None = None, games: pd.DataFrame | None
         raise InputError(
             f"The table has {gaps:,} gaps: fill them first, with PCAImputer().fit_transform(wide)."
         )
-    check_count("n_components", 1 if n_components is None else n_components, 1)
+    check_number("n_components", 1 if n_components is None else n_components, 1, whole=True)
     scores, loadings, shares = (part[..., :n_components] for part in decompose(table.to_numpy()))
     if not len(shares):
         raise InputError("PCA needs at least two users whose ratings differ.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['k_means', 'Clusters', 'cluster_users', 'regress_on_scores']
 
-# %% ../../nbs/analysis/scores.ipynb #adf38a2f
+# %% ../../nbs/analysis/scores.ipynb #5904747a
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +15,7 @@ from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 
 from .pca import PCAResult
-from .rank import check_count
-from ..data.common import InputError
+from ..data.common import InputError, check_number
 
 # %% ../../nbs/analysis/scores.ipynb #9915515d
 @threadpool_limits.wrap(limits=1)
@@ -27,7 +26,7 @@ def k_means(points: np.ndarray, k: int, random_state: int | None) -> tuple[np.nd
     sample = 5000 if len(points) > 5000 else None
     return numbers[found], silhouette_score(points, found, sample_size=sample, random_state=random_state)
 
-# %% ../../nbs/analysis/scores.ipynb #69d848e0
+# %% ../../nbs/analysis/scores.ipynb #d3c7d2f9
 @dataclass(frozen=True, repr=False, eq=False)
 class Clusters:
     "Each user's group, the silhouette for each k tried, and what sets each group apart."
@@ -45,7 +44,7 @@ def cluster_users(
     random_state: int | None = 0,
 ) -> Clusters:
     "k-means on the first components less the first `skip`. By default k is the best of 2 to 6 by silhouette."
-    check_count("k", 2 if k is None else k, 2)
+    check_number("k", 2 if k is None else k, 2, whole=True)
     scores = result.scores.iloc[:, skip:n_components]
     points, random = scores.to_numpy(), np.random.default_rng(random_state)
     shuffled = random.permuted(points, axis=0)
