@@ -109,7 +109,7 @@ def _print(table: "pd.DataFrame", format: Format) -> None:
     else:
         write_table(table, format)
 
-# %% ../../nbs/app/gamer_commands.ipynb #0a1e8282
+# %% ../../nbs/app/gamer_commands.ipynb #473a8c02
 def _people(collections: list[Path], users: list[str], known: list[str], scale: Any) -> dict[str, Any]:
     "Each person's collection or id, by name."
     people: list[tuple[str, Any]] = []
@@ -118,9 +118,11 @@ def _people(collections: list[Path], users: list[str], known: list[str], scale: 
 
         people += [(path.name.partition(".")[0], read_collection(path, scale=scale)) for path in collections]
     if users:
+        from bgg_rec.collect.client import Client
         from bgg_rec.collect.fetching import fetch_collection
 
-        people += [(name, fetch_collection(name)) for name in users]
+        with Client() as client:
+            people += [(name, fetch_collection(name, client)) for name in users]
     people += [(name, name) for name in known]
     alike = len(dict(people)) < len(people)  # every export is called collection.csv
     return {f"{name} #{i}" if alike else name: asked for i, (name, asked) in enumerate(people, 1)}

@@ -5,28 +5,27 @@
 # %% auto #0
 __all__ = ['KINDS', 'kinds_in', 'new_to', 'best', 'reasons', 'Answers']
 
-# %% ../../nbs/recommend/answering.ipynb #823cf98f
+# %% ../../nbs/recommend/answering.ipynb #e2cd9982
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.common import InputError, notify, some
+from ..data.common import check_choice, check_number, notify
 from .asking import Person
 from .catalogue import Catalogue
 from .editions import Editions
-from .filters import check_number
 
-# %% ../../nbs/recommend/answering.ipynb #6532c172
+# %% ../../nbs/recommend/answering.ipynb #766e60ea
 KINDS = ("rated", "owned", "related")
 
 
 def kinds_in(include: str | Collection[str]) -> set[str]:
     "The kinds of game that an `include` option names."
     kinds = {include} if isinstance(include, str) else set(include)
-    if unknown := kinds - set(KINDS):
-        raise InputError(f"include takes {some(KINDS)}, not {some(unknown)}.")
+    for kind in kinds:
+        check_choice("include", kind, KINDS)
     return kinds
 
 # %% ../../nbs/recommend/answering.ipynb #454384f9
@@ -44,14 +43,14 @@ def new_to(people: Sequence[Person], editions: Editions, include: Collection[str
         new[list(owned)] = False
     return new[: len(editions.catalogue.rated)]
 
-# %% ../../nbs/recommend/answering.ipynb #c0bf1777
+# %% ../../nbs/recommend/answering.ipynb #21299443
 def best(scores: np.ndarray, allowed: np.ndarray, n: int) -> np.ndarray:
     "The columns of the `n` allowed games that score highest, best first."
     check_number("n", n, 1, whole=True)
     columns = np.flatnonzero(allowed)
     if len(columns) < n:
         notify(f"The list is short: {len(columns):,} of the {len(allowed):,} rated games can be offered.")
-    return columns[np.argsort(-scores[columns], kind="stable")[: int(n)]]
+    return columns[np.argsort(-scores[columns], kind="stable")[:n]]
 
 # %% ../../nbs/recommend/answering.ipynb #ffe9fd44
 def reasons(contributions: np.ndarray, titles: list[str], most: int = 3) -> list[str]:
@@ -62,7 +61,7 @@ def reasons(contributions: np.ndarray, titles: list[str], most: int = 3) -> list
         for terms, games in zip(contributions, strongest, strict=True)
     ]
 
-# %% ../../nbs/recommend/answering.ipynb #591a4b49
+# %% ../../nbs/recommend/answering.ipynb #ef795b7a
 class Answers:
     "Makes tables about some of a catalogue's rated games."
 
@@ -76,10 +75,8 @@ class Answers:
             self.facts[name] = pd.array(catalogue.numbers[name][:size].round(), dtype="Int64")
         for name in ("weight", "geek_rating"):
             self.facts[name] = catalogue.numbers[name][:size]
-        links = [
-            f"https://boardgamegeek.com/boardgame/{game}" if catalogue.on_bgg else None
-            for game in ids.tolist()
-        ]
+        on_bgg = ids.dtype.kind in "iu" and not catalogue.simulated
+        links = [f"https://boardgamegeek.com/boardgame/{game}" if on_bgg else None for game in ids.tolist()]
         self.facts["link"] = pd.array(links, dtype="str")
 
     def table(self, columns: np.ndarray, answer: dict[str, Any]) -> pd.DataFrame:

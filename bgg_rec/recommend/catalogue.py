@@ -47,7 +47,7 @@ def _in_order(rated: pd.Index, games: pd.DataFrame | None) -> tuple[pd.Index, pd
 def _lists(column: pd.Series) -> list[Any]:
     return [items if isinstance(items, (tuple, list, np.ndarray)) else () for items in column.tolist()]
 
-# %% ../../nbs/recommend/catalogue.ipynb #004a31af
+# %% ../../nbs/recommend/catalogue.ipynb #87a57458
 class Catalogue:
     "The `rated` games, which have `counts` ratings each, and then the rest of `games`."
 
@@ -61,7 +61,7 @@ class Catalogue:
         self.lists = {name: _lists(table[name]) for name in LISTS}
         self.fame = np.fmax(np.pad(counts, (0, len(table) - len(rated))), self.numbers["users_rated"])
         self.by_id = {str(game): place for place, game in enumerate(self.ids.tolist())}
-        self.on_bgg = rated.dtype.kind in "iu" and not getattr(games, "attrs", {}).get("simulated")
+        self.simulated = games is not None and bool(games.attrs.get("simulated"))
 
     def find(self, game: object) -> int:
         "The place of the game with this id, or -1."

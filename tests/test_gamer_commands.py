@@ -1,0 +1,171 @@
+"""`bgg-rec recommend`, `similar` and `fit`, and the cache behind them."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from bgg_rec.app import cache
+from bgg_rec.app.cli import main
+from bgg_rec.data.simulate import simulate
+
+SAMPLE = ("--data", "sample")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert exit.value.code == status, output.err
+        return output
+
+    return command
+
+
+@pytest.fixture
+def club(run, monkeypatch):
+    """A small ratings file, and a cache of its own."""
+    monkeypatch.setenv("BGG_REC_CACHE", str(Path("cache").resolve()))
+    simulate(30, 20, 250).ratings[["user", "game", "rating"]].to_csv("club.csv", index=False)
+    return Path("club.csv")
+
+
+def export(path, rows):
+    Path(path).parent.mkdir(exist_ok=True)
+    lines = [f"Game {game},{game},{rating},{own}" for game, rating, own in rows]
+    Path(path).write_text("\n".join(["objectname,objectid,rating,own", *lines]))
+    return path
+
+
+def test_all_three_formats_show_the_librarys_list(run):
+    advisor = cache.load_advisor("sample")
+    title = advisor.catalogue["title"][101]
+    expected = advisor.recommend({101: 7.5, 150: None}, 5, players=4, mechanic=["set"])
+    arguments = ("recommend", f"{title}=7,5", 150, *SAMPLE, "-n", 5, "--players", 4, "--mechanic", "set")
+
+    text = run(*arguments)
+    assert (
+        all(title in text.out for title in expected["title"]) and max(map(len, text.out.splitlines())) <= 80
+    )
+    assert "simulated" in text.err and "knows 2 of your 2" in text.err
+    csv = pd.read_csv(io.StringIO(run(*arguments, "--format", "csv").out))
+    records = pd.DataFrame(json.loads(run(*arguments, "--format", "json").out))
+    for table in (csv, records):
+        assert list(table) == list(expected) and table["game"].tolist() == expected["game"].tolist()
+        assert table["predicted"].tolist() == pytest.approx(expected["predicted"].tolist())
+
+
+def test_similar_takes_a_title_without_quotes(run):
+    advisor = cache.load_advisor("sample")
+    output = run("similar", *advisor.catalogue["title"][101].split(), *SAMPLE, "--format", "json").out
+    assert [game["game"] for game in json.loads(output)] == advisor.similar(101)["game"].tolist()
+
+
+def test_typed_games_add_to_a_collection(run):
+    mine = export("mine.csv", [(101, 9, 1), (150, 2, 1)])
+    both = run("recommend", "150=8", "160=7", "--collection", mine, *SAMPLE).out
+    assert both == run("recommend", "101=9", "150=8", "160=7", *SAMPLE).out
+
+
+def test_collections_with_the_same_file_name_are_two_people(run):
+    one, other = (
+        export("a/collection.csv", [(150, 9, 1)]),
+        export("b/collection.csv", [(150, 4, 0), (160, 0, 1)]),
+    )
+    group = ("--collection", one, "--collection", other, "--strategy", "least-misery", "--owned-only")
+    picks = json.loads(run("recommend", *group, *SAMPLE, "--min-year", 1900, "--format", "json").out)
+    assert [pick["game"] for pick in picks] == [160, 150]
+    assert [value for name, value in picks[1].items() if name.startswith("predicted")] == [4, 9, 4]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["recommend", "Catan=great"], "a rating must follow"),
+        (["recommend", "--collection", "missing.csv"], "missing.csv"),
+        (["recommend", "101=11", *SAMPLE], "from 1 to 10"),
+        (["recommend", "--known-user", "nobody", *SAMPLE], "no user"),
+        (["recommend", "--user", "somebody", *SAMPLE], "BGG_TOKEN"),
+        (["recommend", "--category", "polka", *SAMPLE], "nearest"),
+        (["recommend", "--model", "missing.model"], "missing.model"),
+        (["recommend", "--model", "a.model", *SAMPLE], "without"),
+        (["recommend", "--data", "missing.csv"], "no file"),
+        (["similar", "Chess", *SAMPLE], "No game is called"),
+        (["fit", "sample", "--scale", "high"], "as in 1-5"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_result(run, arguments, message):
+    output = run(*arguments, status=1)
+    last = output.err.splitlines()[-1]
+    assert not output.out and last.startswith("Error: ") and message in last
+
+
+def test_a_saved_model_answers_like_the_cache_and_replaces_only_models(run, club):
+    for _ in range(2):
+        run("fit", club, "-o", "club.model")
+    assert run("recommend", 101, "--model", "club.model").out == run("recommend", 101, "--data", club).out
+    before = club.read_bytes()
+    assert "not a model" in run("fit", club, "-o", club, status=1).err and club.read_bytes() == before
+
+
+def test_the_cache_follows_the_data_the_options_and_the_version(run, club, monkeypatch):
+    def fits(*options):
+        return "Fitting" in run("fit", club, *options).err
+
+    assert fits() and not fits()
+    before = club.stat()
+    club.write_text(club.read_text().replace(",7.0", ",3.0"))
+    os.utime(club, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert fits() and not fits()
+    monkeypatch.setattr(cache, "__version__", "99")
+    assert fits() and len(list(Path("cache/models").iterdir())) == 1
+    assert fits("--scale", "0-10") and not fits()
+    for title in ("Azul", "Hanabi"):
+        Path("games.csv").write_text(f"game,title\n101,{title}\n")
+        assert fits("--games", "games.csv") and not fits("--games", "games.csv")
+
+
+def test_the_cache_tells_settings_apart(club):
+    one, other = (cache.load_advisor(club, random_state=seed).recommend([101]) for seed in (1, 2))
+    assert not one.equals(other) and cache.load_advisor(club, random_state=1).recommend([101]).equals(one)
+
+
+def test_a_damaged_cache_is_rebuilt(run, club):
+    expected = run("recommend", 101, "--data", club).out
+    (kept,) = Path("cache/models").iterdir()
+    whole = kept.read_bytes()
+    middle = len(whole) // 2
+    for damaged in (b"", whole[:middle], whole[:middle] + b"\xff" * 64 + whole[middle + 64 :]):
+        kept.write_bytes(damaged)
+        output = run("recommend", 101, "--data", club)
+        assert output.out == expected and "damaged" in output.err
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(run, club):
+    Path("cache").write_text("a file in the way")
+    output = run("recommend", 101, "--data", club)
+    assert "could not be kept" in output.err and "Predicted" in output.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "also"), [(["--help"], {"pandas", "numpy"}), (["recommend", "101=9", *SAMPLE], set())]
+)
+def test_quick_commands_import_nothing_slow(arguments, also):
+    cache.load_advisor("sample")
+    code = f"from bgg_rec.app.cli import main; main({arguments})"
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-c", code], capture_output=True, text=True, check=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    slow = {"sklearn", "numba", "matplotlib", "pooch", "sqlalchemy", "httpx"}
+    assert "typer" in imported and not imported & (slow | also)
