@@ -84,7 +84,7 @@ def sample_posterior(
         mean, unit, game_variances=variances, trust=trust, audience=users.audience, shape=shape, **kept
     )
 
-# %% ../../nbs/models/bayesian.ipynb #6273666c
+# %% ../../nbs/models/bayesian.ipynb #4004861b
 class BayesianMF(RatingModel):
     "Matrix factorization by Gibbs sampling. More sweeps or factors cost time, and do not overfit."
 
@@ -114,8 +114,9 @@ class BayesianMF(RatingModel):
     ) -> pd.DataFrame:
         "For each pair, `predicted`, and a `low` and `high` that hold the rating with chance `level`."
         query = self._query(pairs, new_ratings)
+        own = self._fitted_rows(query)
         with serial_blas():
-            low, high = self.posterior_.margins(query.profiles, query.rows, query.columns, level)
+            low, high = self.posterior_.margins(query.profiles, own, query.rows, query.columns, level)
         predicted = self._predict(query) if len(query.rows) else np.empty(0)
         table = {"predicted": predicted, "low": predicted + low, "high": predicted + high}
         return pd.DataFrame(table, index=pd.DataFrame(pairs).index).clip(*self.scale_)

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['pair_scores', 'Person', 'regress', 'Posterior']
 
-# %% ../../nbs/models/posterior.ipynb #34ca2aca
+# %% ../../nbs/models/posterior.ipynb #b5c2bc9f
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..data.common import InputError, check_number
+from ..data.common import check_number
 from .audience import Audience
 
 # %% ../../nbs/models/posterior.ipynb #49be842b
@@ -45,7 +45,7 @@ def regress(
     misfit = w @ surprise**2 - pull @ step
     return Person(mean + step, (gamma[1] + misfit / 2) / (gamma[0] + len(y) / 2 - 1), inverse)
 
-# %% ../../nbs/models/posterior.ipynb #b617f15d
+# %% ../../nbs/models/posterior.ipynb #b93b7df1
 @dataclass(frozen=True, eq=False)
 class Posterior:
     "The averages over a Bayesian factorization's draws."
@@ -90,16 +90,16 @@ class Posterior:
         "The expected rating of each pair."
         return self.mean + self.unit * pair_scores(vectors, self.games, rows, columns)
 
-    def margins(self, profiles: csr_array, rows: np.ndarray, columns: np.ndarray, level: float) -> np.ndarray:
+    def margins(
+        self, profiles: csr_array, own: np.ndarray, rows: np.ndarray, columns: np.ndarray, level: float
+    ) -> np.ndarray:
         "What to add to each pair's prediction for the low and for the high end of its interval."
-        check_number("level", level, most=1)
-        if level in (0, 1):
-            raise InputError(f"level is {level}; give a share between 0 and 1, such as 0.8.")
+        check_number("level", level, 0.01, most=0.999)
         variances, order = np.empty(len(rows)), np.argsort(rows, kind="stable")
         users, starts = np.unique(rows[order], return_index=True)
         for row, pairs in zip(users, np.split(order, starts)[1:], strict=True):
             (vector, noise, inverse), games = self.fold_in(profiles, row), columns[pairs]
-            z = self.design(games)
+            noise, z = self.user_noise[own[row]] if own[row] >= 0 else noise, self.design(games)
             about_user = 1 / self.game_weights[games] + ((z @ inverse) * z).sum(axis=1)
             variances[pairs] = noise * about_user + self.game_variances[games] @ np.r_[1, vector[1:] ** 2]
         low, high = np.quantile(self.shape, [(1 - level) / 2, (1 + level) / 2])

@@ -85,7 +85,7 @@ class Fitted:
         fame = ((self.counts + 10) / (self.counts.max() + 10)).astype(np.float32)
         return blend(self.plays.scores(profiles, self.scale), margin, fame, novelty)
 
-# %% ../../nbs/recommend/engine.ipynb #019d9d0c
+# %% ../../nbs/recommend/engine.ipynb #b707aa82
 class Engine(Fitted):
     "A fitted recommender's numbers, answering for one person."
 
@@ -115,7 +115,7 @@ class Engine(Fitted):
     ) -> np.ndarray:
         "Three rows: the predicted ratings of `targets`, and the low and high ends of their intervals."
         (profile, own), rows = self._row(columns, ratings, user), np.zeros(len(targets), int)
-        low, high = self.posterior.margins(profile, rows, targets, level)
+        low, high = self.posterior.margins(profile, own, rows, targets, level)
         predicted = self.expected(profile, own, rows, targets)
         return np.clip([predicted, predicted + low, predicted + high], *self.scale)
 
