@@ -5,25 +5,29 @@
 # %% auto #0
 __all__ = ['report_html', 'write_report']
 
-# %% ../../nbs/app/report.ipynb #9bf212a8
+# %% ../../nbs/app/report.ipynb #9cd00749
 import warnings
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from .. import __version__
 from .report_models import predictions_section
-from .report_page import if_possible, page
+from .report_page import Block, if_possible, page
 from .report_tastes import ratings_section, tastes_section
 from ..data.common import InputError, replacing
 from ..data.tables import Dataset, check_ratings, latest
 
-# %% ../../nbs/app/report.ipynb #5b99e769
+# %% ../../nbs/app/report.ipynb #2d232a03
 def report_html(data: Dataset) -> str:
     "The report on a data set, as the text of a self-contained page."
     ratings = latest(check_ratings(data.ratings))
-    sections = {
+    predictions = if_possible("a test of predictions", predictions_section, ratings)
+    opening = next(predictions)  # which sets the slowest models going in the background
+    sections: dict[str, Iterable[Block]] = {
         "The ratings": ratings_section(ratings, data.games),
         "Tastes": if_possible("an analysis of tastes", tastes_section, ratings, data.games),
-        "Predictions": if_possible("a test of predictions", predictions_section, ratings),
+        "Predictions": chain([opening], predictions),
     }
     title = f"Ratings report: {data.name}" + " (simulated)" * data.simulated
     subtitle = (
@@ -34,7 +38,7 @@ def report_html(data: Dataset) -> str:
     )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the letters
-        return page(title, subtitle, dict(sections), f"{data.credit} Made with bgg_rec {__version__}.")
+        return page(title, subtitle, sections, f"{data.credit} Made with bgg_rec {__version__}.")
 
 
 def write_report(data: Dataset, path: str | Path = "report.html") -> None:

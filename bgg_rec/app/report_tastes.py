@@ -6,7 +6,7 @@
 __all__ = ['MOST_COMPONENTS', 'SHOWN', 'size_of', 'ratings_section', 'tastes_section', 'meanings', 'game_map', 'groups',
            'regression']
 
-# %% ../../nbs/app/report_tastes.ipynb #b9fbfe4e
+# %% ../../nbs/app/report_tastes.ipynb #b6c40d32
 from collections.abc import Iterator
 
 import pandas as pd
@@ -27,7 +27,7 @@ from bgg_rec.app.report_page import (
     side_by_side,
     table,
 )
-from ..data.common import InputError
+from ..data.common import InputError, some
 from ..data.matrix import rating_matrix
 from ..data.stats import dense_core, game_stats
 from ..data.tables import rating_scale, titles_of
@@ -68,7 +68,7 @@ def ratings_section(ratings: pd.DataFrame, games: pd.DataFrame) -> Iterator[Bloc
         table(divisive.rename(columns=names), "Most divisive of the widely rated games"),
     )
 
-# %% ../../nbs/app/report_tastes.ipynb #f74ee730
+# %% ../../nbs/app/report_tastes.ipynb #2161324d
 MOST_COMPONENTS, SHOWN = 12, 7
 
 
@@ -84,6 +84,8 @@ def tastes_section(ratings: pd.DataFrame, games: pd.DataFrame) -> Iterator[Block
         "all" if len(core) == len(ratings) else "a dense core, of the keenest users and the most rated games:"
     )
     yield f"This section analyses {part} {size_of(core)}. That table is {len(core) / wide.size:.0%} full."
+    if len(constant := wide.columns[wide.nunique() == 1]):
+        yield f"Games with only one rating value say nothing about taste: {some(titles_of(constant, games))}."
     yield heading("How many components are there?")
     estimate = estimate_rank(wide, MOST_COMPONENTS, method="cv", whole_curve=False)
     rank, errors = estimate.rank, estimate.criterion**0.5
