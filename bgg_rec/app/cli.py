@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['app', 'COMMANDS', 'main']
 
-# %% ../../nbs/app/cli.ipynb #10ad76de
+# %% ../../nbs/app/cli.ipynb #0412f1d6
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -16,11 +18,12 @@ import typer
 from .. import __version__
 from .data_commands import export, fetch
 from .gamer_commands import fit, recommend, similar
+from .model_commands import evaluate, predict
 from .shell import Command, printable
 from .study_commands import report
 from ..data.common import InputError
 
-# %% ../../nbs/app/cli.ipynb #7fbb093a
+# %% ../../nbs/app/cli.ipynb #2b338ca2
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -41,14 +44,14 @@ def _about(
 
 COMMANDS: dict[str, list[Command]] = {
     "What to play": [recommend, similar, fit],
-    "Studying ratings": [report],
+    "Studying ratings": [report, evaluate, predict],
     "Data of your own": [fetch, export],
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 
-# %% ../../nbs/app/cli.ipynb #1c7bda78
+# %% ../../nbs/app/cli.ipynb #8790e2de
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(printable(record.getMessage()), file=sys.stderr)
@@ -56,6 +59,9 @@ class _Notices(logging.Handler):
 
 def main(arguments: list[str] | None = None) -> None:
     "Run `bgg-rec` with these arguments, or with those of the process."
+    if arguments is None:  # the process is ours, and looking for garbage takes a sixth of a quick command
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     logger, notices = logging.getLogger("bgg_rec"), _Notices()

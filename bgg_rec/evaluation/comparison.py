@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['summarize', 'compare', 'plot_comparison']
 
-# %% ../../nbs/evaluation/comparison.ipynb #1bbfa572
+# %% ../../nbs/evaluation/comparison.ipynb #c57286ea
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -20,8 +20,9 @@ from .significance import paired_test, rmse_interval
 from .splits import Split, make_splits
 from .trials import Trials, run_trials
 from ..models.baselines import Bias, GameMean, GlobalMean, UserMean
+from ..models.ranking import MostLiked
 
-# %% ../../nbs/evaluation/comparison.ipynb #26f5735f
+# %% ../../nbs/evaluation/comparison.ipynb #855bf855
 def _with_baselines(models: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     "The baselines followed by `models`, and the name under which each baseline's class appears."
     usable = isinstance(models, Mapping) and all(
@@ -32,8 +33,6 @@ def _with_baselines(models: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
         raise InputError("Give the models by name, such as {'knn': UserKNN()}, and then the ratings.")
     baselines: list[Any] = [GlobalMean(), UserMean(), GameMean(), Bias()]
     if any(hasattr(model, "recommend_users") for model in models.values()):
-        from bgg_rec.models.ranking import MostLiked
-
         baselines.append(MostLiked())
     added, names = {}, {}
     for baseline in baselines:

@@ -120,7 +120,7 @@ def top_n_split(ratings: pd.DataFrame, n: int = 3, random_state: int = 0) -> Spl
     ties = np.random.default_rng(random_state).permutation(len(ratings))
     return _cut(ratings, _places(ratings, np.lexsort([ties, -ratings["rating"]])) >= n)
 
-# %% ../../nbs/evaluation/splits.ipynb #4a42dbf6
+# %% ../../nbs/evaluation/splits.ipynb #7e74e109
 SPLITS: dict[str, Callable[..., Any]] = {
     "random": random_split,
     "kfold": kfold,
@@ -142,4 +142,6 @@ def make_splits(
         made = SPLITS[split](ratings, random_state=random_state)
         if split == "top-3":
             notify("The top-3 split trains on favourites only, so its errors say little about the models.")
-    return [made] if isinstance(made, tuple | list) and made and isinstance(made[0], pd.DataFrame) else made
+    if isinstance(made, tuple | list) and made and isinstance(made[0], pd.DataFrame):
+        return [tuple(made)]
+    return made if isinstance(made, Iterable) else [made]
