@@ -28,15 +28,15 @@ def check_factors(n_factors: int, n_sweeps: int) -> None:
     check_number("n_factors", n_factors, 1, whole=True, most=256)
     check_number("The number of sweeps", n_sweeps, 1, whole=True)
 
-# %% ../../nbs/models/als.ipynb #69714197
+# %% ../../nbs/models/als.ipynb #9909df17
 class ALS(RatingModel):
     "Biased matrix factorization by alternating least squares."
 
     def __init__(
         self,
         n_factors: int = 14,
-        penalty: float = 20.0,  # λ
-        bias_penalty: float = 4.0,  # λ_b
+        penalty: float = 12.0,  # λ
+        bias_penalty: float = 2.0,  # λ_b
         n_sweeps: int = 10,
         random_state: int | None = 0,
     ) -> None:
@@ -45,9 +45,8 @@ class ALS(RatingModel):
 
     def _solve(self, ratings: csr_array, other: np.ndarray) -> np.ndarray:
         precision = np.diag([self.bias_penalty] + [self.penalty] * self.n_factors)
-        prior = Prior(
-            np.zeros((ratings.shape[0], len(precision)), np.float32), precision, np.ones(ratings.shape[0])
-        )
+        strengths = 1 + np.diff(ratings.indptr) / 200
+        prior = Prior(np.zeros((ratings.shape[0], len(precision)), np.float32), precision, strengths)
         return solve_rows(ratings, other, prior).means
 
     def _fit(self) -> None:
@@ -62,8 +61,9 @@ class ALS(RatingModel):
         )
         games[:, 0] = by_game.sum(axis=1) / (np.diff(by_game.indptr) + self.bias_penalty)
         with serial_blas():
-            for _ in progress(range(self.n_sweeps), "Alternating"):
-                games = self._solve(by_game, self._solve(by_user, games))
+            for sweep in progress(range(self.n_sweeps), "Alternating"):
+                best = self._solve(by_game, self._solve(by_user, games))
+                games = games + 1.8 * (best - games) if sweep else best
         self.game_vectors_ = games
 
     def _predict(self, query: Query) -> np.ndarray:
