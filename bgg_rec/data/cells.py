@@ -59,7 +59,7 @@ def escape_formula(text: str) -> str:
     "Text that a spreadsheet will not run."
     return f"'{text}" if re.match(FORMULA, text) else text
 
-# %% ../../nbs/data/cells.ipynb #fff5e8eb
+# %% ../../nbs/data/cells.ipynb #aa6a9be0
 @dataclass(frozen=True)
 class Column:
     "A column as its distinct `values`, and for each of its `rows` the position of its value."
@@ -85,11 +85,15 @@ class Column:
         "One result for each value, as one for each row."
         return pd.Series(parsed.array.take(self.codes), copy=False)
 
-    def keep(self, wanted: np.ndarray, rows: pd.Index) -> "Column":
-        "Only the wanted rows. Values that no row has any more become empty."
-        codes, used = self.codes[wanted], np.zeros(len(self.values), dtype=bool)
-        used[codes] = True
-        return replace(self, values=self.values.where(used, ""), codes=codes, rows=rows)
+    def pruned(self) -> "Column":
+        "The column with the values that no row has any more made empty."
+        used = np.zeros(len(self.values), dtype=bool)
+        used[self.codes] = True
+        return replace(self, values=self.values.where(used, ""))
+
+    def groups(self, parsed: pd.Series) -> np.ndarray:
+        "A number for each row, the same for rows whose values were parsed alike."
+        return self.codes if parsed.is_unique else pd.factorize(parsed)[0].astype(np.int32)[self.codes]
 
     def refuse(self, flags: pd.Series, problem: str) -> None:
         "Raise an error about the first row whose value is flagged, if there is one."
@@ -201,7 +205,7 @@ def times(column: Column) -> pd.Series:
     column.refuse(parsed.isna() & text.notna(), f"which is not a date. {fix}")
     return parsed.dt.as_unit("us")
 
-# %% ../../nbs/data/cells.ipynb #d1ad67c2
+# %% ../../nbs/data/cells.ipynb #db87d7f1
 def split_list(text: str, separators: str) -> list[str]:
     "The items of one list."
     parsers: list[Callable[[str], Any]] = [json.loads, ast.literal_eval]
@@ -221,7 +225,7 @@ def lists(column: Column, separators: str = "[,;|]") -> pd.Series:
 
 
 YES = ["1", "true", "yes", "y", "x", "✓", "owned", "expansion", "boardgameexpansion"]
-NO = ["0", "false", "no", "n", "standalone", "boardgame"]
+NO = ["0", "false", "no", "n", "standalone", "boardgame", "accessory"]
 
 
 def flags(column: Column) -> pd.Series:

@@ -22,11 +22,11 @@ from .read_ratings import read_ratings
 from .simulate import simulate
 from .tables import Dataset
 
-# %% ../../nbs/data/datasets.ipynb #e38e4b76
+# %% ../../nbs/data/datasets.ipynb #ae3fe2a9
 CREDITS = {
     "elite": "Ratings from BoardGameGeek's users, compiled by Matt Borthwick.",
     "guild": "Ratings from BoardGameGeek's users, compiled by vizcacha/bggguildreport (MIT).",
-    "bgg25": "Ratings from BoardGameGeek's users, compiled by jljorro/bgg-dataset for research and education.",
+    "bgg25": "Ratings from BoardGameGeek's users, compiled by jljorro/bgg-dataset (research and education).",
 }
 CATALOGUE_CREDIT = "Catalogue by way of beefsack/bgg-ranking-historicals and javipacheco/bgg-analysis."
 DATASETS = ("sample", *CREDITS)

@@ -27,7 +27,7 @@ def one_row_a_game(rows: pd.DataFrame) -> pd.DataFrame:
     merged = rows.assign(rating=copies["rating"].transform("last"), owned=copies["owned"].transform("any"))
     return merged.drop_duplicates("game", keep="last").reset_index(drop=True)
 
-# %% ../../nbs/data/read_collection.ipynb #77f0b4d7
+# %% ../../nbs/data/read_collection.ipynb #a97829ad
 def read_collection(
     source: Source,
     *,
@@ -44,7 +44,7 @@ def read_collection(
     vocabulary = Vocabulary(COLLECTION_FIELDS, {"game": game, "title": title, "rating": rating})
     with open_table(source, vocabulary, sheet, encoding) as table:
         reading = Reading(source, table, account)
-        ids = load_games(reading, vocabulary.find(table.header))
+        ids = load_games(reading, vocabulary)
         if "user" in reading and (people := len(set(reading["user"].values) - {""})) > 1:
             raise InputError(f"it holds the games of {people:,} people, and a collection is one person's.")
         rows = pd.DataFrame(

@@ -6,7 +6,7 @@
 __all__ = ['COUNTS', 'MEASURES', 'RANGE', 'DOMAINS', 'CATALOGUE_FIELDS', 'TUPLES', 'load_games', 'range_end', 'quantity',
            'player_counts', 'categories', 'attributes', 'other_names', 'read_games', 'merge_games']
 
-# %% ../../nbs/data/read_games.ipynb #667682ee
+# %% ../../nbs/data/read_games.ipynb #b7b9428b
 import re
 from dataclasses import replace
 
@@ -15,14 +15,21 @@ import pandas as pd
 
 from .account import Account, Reading, is_total
 from .cells import Column, as_numbers, flags, game_ids, lists, numbers
-from .columns import GAME_FIELDS, Vocabulary
+from .columns import GAME_FIELDS, Vocabulary, plain_name
 from .common import InputError, some
 from .formats import Source, open_table
 from .tables import WHOLE_NUMBER, id_text
 
-# %% ../../nbs/data/read_games.ipynb #9cc15414
-def load_games(reading: Reading, found: dict[str, int]) -> pd.Series:
+# %% ../../nbs/data/read_games.ipynb #25d66704
+def load_games(reading: Reading, vocabulary: Vocabulary) -> pd.Series:
     "Read the rows that are games, and give the id of each distinct value of the game column."
+    found, names = vocabulary.find(reading.table.header), list(map(plain_name, reading.table.header))
+    if (
+        {"id", "game", "title"} <= set(names)
+        and vocabulary.given["game"] is None
+        and names[found["game"]] == "id"
+    ):
+        found["game"] = names.index("game")  # this `id` only numbers the rows
     if "game" not in found and "title" not in found:
         raise InputError(
             f"found no game or title column among {some(map(repr, reading.table.header), 8)}. "
@@ -38,6 +45,8 @@ def load_games(reading: Reading, found: dict[str, int]) -> pd.Series:
         worded = game.where(as_numbers(game.values, whole=True).isna())
         if np.isin(worded, untitled).all() and len(worded) < len(game.codes):
             notes = worded
+        if is_total(reading["title"].values).iloc[reading["title"].codes[-1]]:
+            notes = np.union1d(notes, [len(game.codes) - 1])
     reading.set_aside(notes, "totals")
     ids = game_ids(reading["game"])
     if ids.dtype != "str" and "title" in found and found.get("game") == found["title"]:
@@ -136,7 +145,7 @@ def other_names(titles: pd.Series, names: pd.Series) -> list[tuple[str, ...]]:
         for title, others in zip(titles, names, strict=True)
     ]
 
-# %% ../../nbs/data/read_games.ipynb #54adec49
+# %% ../../nbs/data/read_games.ipynb #e5280d5e
 def read_games(
     source: Source,
     *,
@@ -150,8 +159,8 @@ def read_games(
     vocabulary = Vocabulary(CATALOGUE_FIELDS, {"game": game, "title": title})
     with open_table(source, vocabulary, sheet, encoding) as table:
         reading = Reading(source, table, account)
-        ids = load_games(reading, vocabulary.find(table.header))
-        repeated = reading["game"].spread(pd.Series(pd.factorize(ids)[0])).duplicated(keep="last")
+        ids = load_games(reading, vocabulary)
+        repeated = pd.Index(reading["game"].groups(ids)).duplicated(keep="last")
         reading.set_aside(np.flatnonzero(repeated), "repeated")
         games = attributes(reading).set_axis(pd.Index(reading["game"].spread(ids), name="game"))
         if games.columns.empty:

@@ -6,13 +6,13 @@
 __all__ = ['LAYOUTS', 'long_places', 'load_long', 'missing_columns', 'wide_layout', 'load_wide', 'settle_repeats', 'remarks',
            'ratings_of', 'read_ratings']
 
-# %% ../../nbs/data/read_ratings.ipynb #bd591ea3
+# %% ../../nbs/data/read_ratings.ipynb #028ccb61
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from .account import Account, Reading, is_total
+from .account import Account, Reading, for_each, is_total
 from .cells import Column, game_ids, ids, ratings_within, times
 from .columns import GAME_FIELDS, RATING_FIELDS, Vocabulary, plain_name
 from .common import InputError, some
@@ -20,10 +20,10 @@ from .files import MOST_ROWS, check_limit
 from .formats import Source, open_table
 from .tables import BGG_SCALE, Scale, rating_scale, stated_scale, superseded
 
-# %% ../../nbs/data/read_ratings.ipynb #10df3c1e
+# %% ../../nbs/data/read_ratings.ipynb #96e5219e
 def long_places(header: list[str], found: dict[str, int]) -> dict[str, int]:
     "The positions of the user, game, rating and time, as far as the header has them."
-    places = {key: found[key] for key in ("user", "game", "rating", "time") if key in found}
+    places = {key: place for key, place in found.items() if key not in ("title", "name")}
     if "name" in found and "user" in found:
         places.setdefault("game", found["name"])
     elif "name" in found and "game" in found and "rating" in found:
@@ -64,7 +64,7 @@ def wide_layout(header: list[str], places: dict[str, int]) -> str:
         raise missing_columns(header, places)
     return "users-by-games" if "user" in places else "games-by-users"
 
-# %% ../../nbs/data/read_ratings.ipynb #db41c204
+# %% ../../nbs/data/read_ratings.ipynb #fb375f2c
 def load_wide(reading: Reading, found: dict[str, int], layout: str, guessed: bool) -> None:
     "Read a wide table as a long one, with a row for each filled cell."
     table, (down, across) = (
@@ -81,7 +81,10 @@ def load_wide(reading: Reading, found: dict[str, int], layout: str, guessed: boo
         raise InputError(
             f"its {down}s repeat, as in a long table. Name its columns with {across}= and rating=."
         )
-    unused = {*top.where(is_total(top.values)), *(i for i in cells if table.header[i] == "index")}
+    unused = {
+        *top.where(is_total(top.values)),
+        *(i for i in cells if table.header[i] == "index" or i == found.get("time")),
+    }
     if down == "game":
         unused |= {i for places in Vocabulary(GAME_FIELDS).candidates(table.header).values() for i in places}
     places = [i for i in cells if i != corner and i not in unused]
@@ -92,35 +95,32 @@ def load_wide(reading: Reading, found: dict[str, int], layout: str, guessed: boo
     column, row = np.divmod(np.flatnonzero(wanted), len(cells))
     rows = cells.index[row]
     reading.columns = {
-        down: replace(labels, codes=labels.codes[row], rows=rows),
-        across: replace(top, codes=top.codes[places][column], rows=rows).keep(np.ones(len(rows), bool), rows),
-        "rating": rating.keep(wanted, rows),
+        down: replace(labels, codes=labels.codes[row], rows=rows).pruned(),
+        across: replace(top, codes=top.codes[places][column], rows=rows).pruned(),
+        "rating": replace(rating, codes=rating.codes[wanted], rows=rows),
     }
     reading.account.columns = {down: table.header[corner], across: "the header"}
     skipped = [repr(table.header[i]) for i in sorted(unused - {corner})]
     reading.account.notes += [f"read as {layout}"] + [f"left out the columns {some(skipped)}"] * bool(skipped)
     reading.set_aside(reading[down].where(is_total(reading[down].values)), "totals")
 
-# %% ../../nbs/data/read_ratings.ipynb #9855638e
+# %% ../../nbs/data/read_ratings.ipynb #f08b7fb6
 def settle_repeats(
     reading: Reading, users: pd.Series, games: pd.Series, time_wanted: bool
 ) -> pd.Series | None:
     "Set aside the ratings that later ones replace, and give the values of the time column as times."
-    codes = [
-        pd.factorize(parsed)[0].astype(np.int32)[reading[key].codes]
-        for key, parsed in {"user": users, "game": games}.items()
-    ]
+    pairs = reading["user"].groups(users), reading["game"].groups(games)
     when = None
     if "time" in reading:
         try:
             when = times(reading["time"])
         except InputError as error:
-            if time_wanted or len(superseded(codes[0], codes[1])):
+            if time_wanted or len(superseded(*pairs)):
                 raise
             reading.account.notes.append(f"left out the dates, as {str(error).split('. Write')[0]}")
             del reading.account.columns["time"]
     each = None if when is None else reading["time"].spread(when)
-    reading.set_aside(superseded(codes[0], codes[1], each), "repeated")
+    reading.set_aside(superseded(*pairs, each), "repeated", prune=False)
     return when
 
 
@@ -135,7 +135,7 @@ def remarks(reading: Reading, users: pd.Series, games: pd.Series) -> list[str]:
         notes.append(f"kept apart users who differ only in case ({some(map(repr, alike), 4)})")
     return notes
 
-# %% ../../nbs/data/read_ratings.ipynb #f7ead720
+# %% ../../nbs/data/read_ratings.ipynb #d90636a8
 def ratings_of(reading: Reading, scale: Scale, time_wanted: bool) -> pd.DataFrame:
     "The ratings table from the cells of a long one."
     blank = [reading[key].where(reading[key].values.isin(["", "#N/A", "#REF!"])) for key in ("user", "game")]
@@ -149,7 +149,7 @@ def ratings_of(reading: Reading, scale: Scale, time_wanted: bool) -> pd.DataFram
     when = settle_repeats(reading, parsed["user"], parsed["game"], time_wanted)
     if when is not None and when.notna().any():
         parsed["time"] = when
-    ratings = pd.DataFrame({key: reading[key].spread(parsed[key]) for key in parsed}, copy=False)
+    ratings = pd.DataFrame(for_each(parsed, lambda key: reading[key].spread(parsed[key])), copy=False)
     ratings.attrs["scale"] = scale
     return ratings
 

@@ -121,17 +121,23 @@ def check_ratings(X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
     checked.attrs["scale"] = scale
     return checked
 
-# %% ../../nbs/data/tables.ipynb #f710d3a8
+# %% ../../nbs/data/tables.ipynb #d82006b1
 def superseded(users: np.ndarray, games: np.ndarray, times: pd.Series | None = None) -> np.ndarray:
     "The positions of ratings that a later one replaces. Users and games are given as numbers from 0."
-    pairs = users.astype(np.int64) * (int(games.max(initial=0)) + 1) + games
-    ordered = np.sort(pairs)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    rows = np.flatnonzero(pd.Index(pairs, copy=False).isin(repeated)) if len(repeated) else repeated
+    n_games = np.int64(games.max(initial=0)) + 1
+    pairs = users * n_games
+    pairs += games
+    pairs.sort()
+    repeated = pairs[1:][pairs[1:] == pairs[:-1]]
+    if not len(repeated):
+        return repeated
+    repeaters = np.bincount(repeated // n_games, minlength=users.max() + 1) > 0
+    rows = np.flatnonzero(repeaters[users])
+    rows = rows[pd.Index(users[rows] * n_games + games[rows]).isin(repeated)]
     if times is not None:
         by_time = times.iloc[rows].set_axis(rows).sort_values(kind="stable", na_position="first")
         rows = by_time.index.to_numpy()
-    return np.sort(rows[pd.Index(pairs[rows]).duplicated(keep="last")])
+    return np.sort(rows[pd.Index(users[rows] * n_games + games[rows]).duplicated(keep="last")])
 
 
 def latest(ratings: pd.DataFrame) -> pd.DataFrame:

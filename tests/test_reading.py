@@ -1,0 +1,328 @@
+"""Files as people have them give the same tables as clean ones, or a message that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import os
+import threading
+import zipfile
+from contextlib import suppress
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bgg_rec.data import files, formats
+from bgg_rec.data.account import Account
+from bgg_rec.data.cells import escape_formula
+from bgg_rec.data.common import InputError
+from bgg_rec.data.matrix import rating_matrix
+from bgg_rec.data.read_collection import read_collection
+from bgg_rec.data.read_games import merge_games, read_games
+from bgg_rec.data.read_ratings import read_ratings
+from bgg_rec.data.simulate import simulate
+
+ROWS = [("007", 13, 8.0), ("NA", 13, 6.5), ("NA", 822, 7.0), ("null", 822, 9.25)]
+CLEAN = "user,game,rating\n" + "".join(f"{user},{game},{rating}\n" for user, game, rating in ROWS)
+FRAME = pd.DataFrame(ROWS, columns=["user", "game", "rating"])
+
+
+@pytest.fixture(scope="module")
+def save(tmp_path_factory):
+    path = tmp_path_factory.mktemp("files") / "mine.dat"
+
+    def save(content):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def rows_of(ratings):
+    return sorted(ratings[["user", "game", "rating"]].itertuples(index=False, name=None))
+
+
+def lines(header, form):
+    return header + "".join(form.format(u=u, g=g, r=r, n=n) for n, (u, g, r) in enumerate(ROWS))
+
+
+def zipped(**members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+LONG_SHEET = [("Club ratings",), (), ("Member", "BGG ID", "Score"), *ROWS]
+SHAPES = {
+    "clean": CLEAN,
+    "borthwick": lines(
+        '"Compiled from boardgamegeek.com by Matt Borthwick",gameID,rating\n', "{u},{g},{r}\n"
+    ),
+    "kaggle": lines(",user,rating,comment,ID,name\n", '{n},{u},{r},"Good,\n""very"" good",{g},Game {g}\n'),
+    "kaggle-short": lines("BGGId,Rating,Username\n", "{g},{r},{u}\n"),
+    "recbole": lines("user_id:token\titem_id:token\trating:float\n", "{u}\t{g}\t{r}\n"),
+    "recommend.games": lines(
+        '{"bgg_user_name": "x", "bgg_id": 1, "bgg_user_owned": true}\n\n',
+        '{{"bgg_id": {g}, "bgg_user_name": "{u}", "bgg_user_rating": {r}}}\n',
+    ),
+    "nested": json.dumps({"007": {13: 8}, "NA": {13: "6.5", 822: 7}, "null": {822: 9.25, 1: None}, "x": {}}),
+    "records": FRAME.to_json(orient="records", indent=2),
+    "wrapped-records": '{"ratings": ' + FRAME.to_json(orient="records") + "}",
+    "pandas-json": FRAME.to_json(),
+    "parquet": FRAME.to_parquet(),
+    "parquet-indexed": FRAME.astype({"user": "category"}).set_index(["user", "game"]).to_parquet(),
+    "xlsx": workbook(Notes=[("Read me",)], Ratings=LONG_SHEET),
+    "xlsx-wide": workbook(Club=[("Player", 13, 822), ("007", 8), ("NA", 6.5, 7), ("null", None, 9.25)]),
+    "wide": "Player,13,822,Average\n007,8,,8\nNA,6.5,7,6.75\nnull,-,9.25,9.25\nAverage,7.25,8.1,\n",
+    "wide-by-game": "Our ratings\n\nID;Title;007;NA;null\n13;Catan;8;6,5\n822;Carcassonne;;7;9,25\n",
+    "german-excel": "sep=;\r\n" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;\r\n",
+    "typed": lines("Ratings\n\n USER , Game ,Rating (1-10)\n", ' {u} , "{g}", {r} \n   \n'),
+    "old-mac": CLEAN.replace("\n", "\r"),
+    "float-ids": lines("user|game|rating\n", "{u}|{g}.0|{r}\n"),
+    "totals": CLEAN + "Total,,30.75\n",
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "bom": CLEAN.encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_every_shape_reads_alike(save, shape, pack):
+    assert rows_of(read_ratings(save(pack(save(SHAPES[shape]).read_bytes())))) == ROWS
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        bz2.compress,
+        lzma.compress,
+        lambda content: pa.compress(content, "zstd", asbytes=True),
+        lambda content: zipped(**{"a/r.csv": content, "__MACOSX/a/._r.csv": "x"}),
+    ],
+)
+def test_every_compression_reads_alike(save, pack):
+    assert rows_of(read_ratings(save(pack(CLEAN.encode())))) == ROWS
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=(CLEAN,), daemon=True).start()
+    assert rows_of(read_ratings(pipe)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("cp1252", "¡Pingüinos!"),
+        ("cp1252", "Tzolk’in"),
+        ("cp1250", "Wsiąść do pociągu"),
+        ("cp1251", "Колонизаторы"),
+        ("cp932", "カタンの開拓者たち"),
+        ("utf-8", "Café 🎲"),
+    ],
+)
+def test_encodings(save, encoding, title):
+    path = save(f"user,game,rating\nann,Azul,8\nbo,{title},7\n".encode(encoding))
+    assert read_ratings(path).game[1] == read_ratings(path, encoding=encoding).game[1] == title
+
+
+names = st.text("abN0 ,;'\"=-\né", min_size=1, max_size=5).map(lambda text: text.strip() + "x")
+triples = st.lists(st.tuples(names, st.integers(1, 4), st.floats(1, 10)), min_size=1, max_size=12)
+
+
+@given(triples, st.sampled_from(",;\t"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.booleans())
+def test_what_is_written_is_read_back_by_both_parsers(save, rows, separator, encoding, fast):
+    writer = csv.writer(text := io.StringIO(), delimiter=separator)
+    writer.writerows([["A title,\nin two lines"], ["user", "game", "rating"]])
+    writer.writerows([(escape_formula(user), game, rating) for user, game, rating in rows])
+    path, account = save(text.getvalue().encode(encoding)), Account()
+    with pytest.MonkeyPatch.context() as patch:
+        if fast:
+            patch.setattr(formats, "SMALL_BYTES", 0)
+        ratings = read_ratings(path, account=account)
+    last = {(user, game): number for number, (user, game, _) in enumerate(rows)}
+    assert rows_of(ratings) == sorted(rows[number] for number in last.values())
+    repeated = [number + 3 for number in range(len(rows)) if number not in last.values()]
+    assert list(account.set_aside.get("repeated", [])) == repeated
+
+
+@pytest.fixture(params=["small", "large"])
+def either_parser(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(formats, "SMALL_BYTES", 0)
+
+
+def test_every_row_is_accounted_for(save, caplog, either_parser):
+    text = "user,game,rating,date\na,1,9,2022-01-01\n\na,1,5,2020-01-01\nb,1,N/A,\n,2,7,\nb,2,6,\n"
+    ratings = read_ratings(save(text))
+    assert rows_of(ratings) == [("a", 1, 9), ("b", 2, 6)]
+    assert ratings.time[0] == pd.Timestamp("2022-01-01")
+    assert "2 blank (rows 3, 6), 1 unrated (row 5), 1 repeated (row 4)" in caplog.text
+
+
+def test_repeated_json_keys_are_counted(save):
+    account = Account()
+    ratings = read_ratings(save('{"a": {"Goa": 5, "Goa": 6}, "a": {"Ra": 7}}'), account=account)
+    assert rows_of(ratings) == [("a", "Goa", 6), ("a", "Ra", 7)]
+    assert len(account.set_aside["repeated"]) == 1
+
+
+BAD = {
+    CLEAN + "x,1,0\n": "row 6 has '0' as rating, which is outside 1 to 10",
+    CLEAN + "x,1,inf\n": "row 6 has 'inf' as rating",
+    CLEAN + "x,1,7,5\n": "row 6 has 4 cells",
+    'user,game,rating,note\na,1,7,"open\nb,1,8,\n': "row 2 has a stray quote",
+    "user,game,rating\n": "no rows below the header",
+    "user,game,rating\na,1,\n": "holds no ratings",
+    "": "empty",
+    "\n\n": "no user or game or rating column",
+    "1,13,8\n2,13,7\n": "add a header",
+    "user,game,rating,rating\na,1,2,3\n": "Say which with rating=",
+    "ID,name,rating\n13,Catan,8\n": "no user column",
+    "user,what,points\na,1,8\na,2,7\n": "game= and rating=",
+    "Name,Azul,Goa\nAnn,8,7\n": "layout=",
+    "user,game,rating,date\na,1,8,01/02/2024\na,1,7,02/01/2024\n": "day could be first or second",
+    '{"user": "a", "game": 1, "rating": 8}\n{"user": "b", "ga': "row 2 is not a whole JSON object",
+    '{"a": {"Goa": [8]}}': "which is not a number",
+    '{"a": {"Goa": {"stars": 8}}}': "which is not a number",
+    '{"a": {"Goa": true}}': "which is not a number",
+    '{"a": {"Goa": 8}, "b": 3}': "'b' should hold",
+    '{"a":' * 100_000: "cannot be read",
+    gzip.compress(CLEAN.encode(), mtime=0)[:-9]: "cannot be read",
+    FRAME.to_parquet()[:-9]: "cannot be read",
+    b"\x89PNG\r\n\x1a\n" + bytes(range(256)): "not text",
+    zipped(a=CLEAN, b=CLEAN): "holds 2 files",
+    workbook(A=LONG_SHEET, B=LONG_SHEET): "one of 'A', 'B' with sheet=",
+    workbook(A=[*LONG_SHEET, ("x", 1, "good")]): "row 8 has 'good' as Score",
+}
+
+
+@pytest.mark.parametrize("content", BAD, ids=BAD.values())
+def test_bad_files_get_one_line(save, content, either_parser):
+    with pytest.raises(InputError, match=BAD[content]) as error:
+        read_ratings(save(content))
+    assert "mine.dat: " in str(error.value) and "\n" not in str(error.value)
+
+
+@given(st.sampled_from(list(SHAPES)), st.floats(0, 1), st.binary(max_size=3), st.booleans())
+@pytest.mark.parametrize("reader", [read_ratings, read_games, read_collection])
+def test_damage_never_crashes_a_reader(save, reader, shape, share, noise, cut):
+    content = save(SHAPES[shape]).read_bytes()
+    place = int(share * len(content))
+    with suppress(InputError):
+        assert len(reader(save(content[:place] + noise + (b"" if cut else content[place + 1 :]))))
+
+
+def test_limits(save, monkeypatch):
+    with pytest.raises(InputError, match="limit of 50,000,000 unpacked bytes"):
+        read_ratings(save(gzip.compress(bytes(1_000_000)) * 100))
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1000000"] = 1
+    book.save(path := save(""))
+    with pytest.raises(InputError, match="cells in a sheet"):
+        read_ratings(path)
+    monkeypatch.setattr(formats, "MOST_ROWS", 3)
+    for shape in ("clean", "parquet", "nested", "recommend.games"):
+        with pytest.raises(InputError, match="limit of 3 rows"):
+            read_ratings(save(SHAPES[shape]))
+    monkeypatch.setattr(files, "MOST_BYTES", 10)
+    with pytest.raises(InputError, match="limit of 10 bytes"):
+        read_ratings(save(CLEAN))
+
+
+def test_arguments_win(save):
+    path = save("user,who,game,rating,fun,date\nx,a,1,9,0,soon\n")
+    ratings = read_ratings(path, user="WHO", rating="fun", time="", scale=(0, 5))
+    assert ratings.to_numpy().tolist() == [["a", 1, 0]] and ratings.attrs == {"scale": (0, 5)}
+    with pytest.raises(InputError, match="no column is named 'nobody'"):
+        read_ratings(path, user="nobody")
+    assert len(read_ratings(save(workbook(A=LONG_SHEET[:4], B=LONG_SHEET)), sheet="B")) == 4
+
+
+def test_doubts_are_noted(save, caplog):
+    rows = "".join(f"{name},{game},4,01/02/2024\n" for name in ("Ann", "ann") for game in range(10))
+    assert list(read_ratings(save("user,game,rating,date\n" + rows))) == ["user", "game", "rating"]
+    for note in ("differ only in case", "left out the dates", "scale=(1, 5)"):
+        assert note in caplog.text
+
+
+def test_an_id_that_numbers_the_rows_is_not_the_game(save):
+    ratings = read_ratings(save("id,user,title,rating\n1,a,Goa,8\n2,b,Goa,7\n"))
+    assert ratings.game.tolist() == ["Goa", "Goa"]
+
+
+def test_own_tables_read_back_unchanged(save):
+    data = simulate(30, 60, 400)
+    ratings = data.ratings.astype({"time": "M8[us]"})
+    for source in (ratings, save(ratings.to_csv())):
+        pd.testing.assert_frame_equal(read_ratings(source), ratings)
+    assert rows_of(read_ratings(ratings[ratings.rating > 6])) == rows_of(ratings[ratings.rating > 6])
+    assert rows_of(read_ratings(rating_matrix(ratings))) == rows_of(ratings)
+    assert rows_of(read_ratings(rating_matrix(ratings).T)) == rows_of(ratings)
+    games = data.games
+    for content in (None, games.to_csv(), games.to_parquet(), games.reset_index().to_json(orient="records")):
+        read = read_games(games if content is None else save(content))
+        pd.testing.assert_frame_equal(read, games, check_like=True, check_index_type="equiv")
+
+
+def test_catalogue_as_a_spreadsheet_saves_it(save):
+    text = (
+        "Name;ID;Year Published;Users Rated;Complexity Average;BGG Rank;Domains\n"
+        "Go;188;-2200;14.843;3,99;Not Ranked;Abstract Games, Wargames\n"
+        "1830;421;0;4.000;0;7;\nNo id;;;;;;\nTotal;609;;18.843;;;\n"
+    )
+    games = read_games(save(text))
+    assert games.title.to_dict() == {188: "Go", 421: "1830"}
+    assert games.year.tolist() == [-2200, pd.NA] and games.users_rated.tolist() == [14843, 4000]
+    assert np.array_equal(games[["weight", "rank"]], [[3.99, np.nan], [np.nan, 7]], equal_nan=True)
+    assert games.categories.tolist() == [("Abstract Games", "Wargames"), ()]
+
+
+def test_catalogue_keys(save):
+    assert read_games(save(SHAPES["kaggle"])).title.to_dict() == {13: "Game 13", 822: "Game 822"}
+    assert read_games(save("Game,Year\nGoa,2004\n")).title.to_dict() == {"Goa": "Goa"}
+    assert read_games(save("id,game\n9216,Goa\n")).title.to_dict() == {9216: "Goa"}
+    assert read_games(save("id,game,title\n1,9216,Goa\n")).title.to_dict() == {9216: "Goa"}
+    with pytest.raises(InputError, match="no title or other attribute"):
+        read_games(save(CLEAN))
+    mixed = merge_games(read_games(save("id,name\n13,Catan\n")), read_games(save("id,year\n13,1995\nx,2\n")))
+    assert mixed.loc["13"].tolist() == ["Catan", 1995]
+
+
+@pytest.mark.parametrize("content", ['Game,My rating\nGoa,8\n"Ra",\n', '{"Goa": 8, "Ra": null}'])
+def test_a_typed_list_is_a_collection(save, content):
+    mine = read_collection(save(content)).fillna({"rating": -1})
+    assert mine.to_numpy().tolist() == [["Goa", "Goa", 8, False], ["Ra", "Ra", -1, False]]
+
+
+@pytest.mark.parametrize(("name", "games", "rated"), [("small", 78, 61), ("large", 588, 425)])
+def test_real_collections(shared, name, games, rated):
+    mine = read_collection(shared / "user-files" / f"collection-{name}.csv")
+    assert (len(mine), mine.rating.count()) == (games, rated)
+    assert mine.game.is_unique and mine.is_expansion.any() and mine.weight.min() >= 1
+
+
+def test_real_catalogues(shared):
+    ranks = read_games(shared / "user-files" / "boardgames_ranks.csv")
+    assert ranks.loc[224517, ["year", "rank", "categories"]].tolist() == [2018, 1, ("Strategy Games",)]
+    details = read_games(shared / "data" / "bgg_dataset.csv", account=(account := Account()))
+    assert len(account.set_aside["blank"]) == 16 and details.weight[174430] == 3.86
