@@ -91,7 +91,7 @@ SHAPES = {
     "parquet-indexed": FRAME.astype({"user": "category"}).set_index(["user", "game"]).to_parquet(),
     "xlsx": workbook(Notes=[("Read me",)], Ratings=LONG_SHEET),
     "xlsx-wide": workbook(Club=[("Player", 13, 822), ("007", 8), ("NA", 6.5, 7), ("null", None, 9.25)]),
-    "wide": "Player,13,822,Average\n007,8,,8\nNA,6.5,7,6.75\nnull,-,9.25,9.25\nAverage,7.25,8.1,\n",
+    "wide": "Player,13,822,Average,Notes\n007,8,,8,new\nNA,6.5,7,6.75\nnull,-,9.25,9.25\nAverage,7.25,8.1,\n",
     "wide-by-game": "Our ratings\n\nID;Title;007;NA;null\n13;Catan;8;6,5\n822;Carcassonne;;7;9,25\n",
     "german-excel": "sep=;\r\n" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;\r\n",
     "typed": lines("Ratings\n\n USER , Game ,Rating (1-10)\n", ' {u} , "{g}", {r} \n   \n'),

@@ -287,7 +287,7 @@ def sheet_table(rows: list[list[Any]], vocabulary: Vocabulary) -> Table:
     body = frame_table(pd.DataFrame(rows[above + 1 :], columns=top[above], dtype=object), above + 2)
     return replace(body, notes=[f"header on row {above + 1}"] * bool(above))
 
-# %% ../../nbs/data/formats.ipynb #a573f1bc
+# %% ../../nbs/data/formats.ipynb #15e27c92
 def workbook_table(path: Path, sheet: str | None, vocabulary: Vocabulary) -> Table:
     "The named sheet of a workbook, or its only likely one, as a table."
     from python_calamine import CalamineError, CalamineWorkbook
@@ -295,10 +295,10 @@ def workbook_table(path: Path, sheet: str | None, vocabulary: Vocabulary) -> Tab
     if zipfile.is_zipfile(path):
         check_workbook(path)
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for name in names
                 if sheet in (None, name)
             }
