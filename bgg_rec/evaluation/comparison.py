@@ -88,7 +88,7 @@ def compare(
     table.attrs["baselines"] = list(names.values())
     return table
 
-# %% ../../nbs/evaluation/comparison.ipynb #5fb15cb5
+# %% ../../nbs/evaluation/comparison.ipynb #3ed37a32
 def _dots(ax: Any, rows: pd.DataFrame, title: str, baselines: list[str]) -> None:
     "A dot for each row's first column, and a bar between the next two if there are any."
     rows = rows.dropna(subset=rows.columns[0])
@@ -99,6 +99,7 @@ def _dots(ax: Any, rows: pd.DataFrame, title: str, baselines: list[str]) -> None
     ax.set_yticks(places, map(str, rows.index), parse_math=False)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.set_xlabel(title, parse_math=False)
+    ax.locator_params(axis="x", nbins=5)
     ax.grid(axis="y", color="#eeeeee")
 
 

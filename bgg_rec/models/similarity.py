@@ -71,20 +71,17 @@ def add_overlaps(sums: np.ndarray, rows: Lists, row: int, index: Lists) -> None:
                 sums[other, 4] += x
                 sums[other, 5] += y
 
-# %% ../../nbs/models/similarity.ipynb #f1c7f196
+# %% ../../nbs/models/similarity.ipynb #72cfa75d
 @compiled
-def cosine(sums: np.ndarray, other: int, filled: bool, fills: float, xx: float, yy: float) -> float:
-    "The similarity from `sums[other]`. Filled rows bring the product of their fills and their own squares."
-    n, xy = sums[other, 0], sums[other, 1] + fills
-    if not filled:
-        xx, yy = sums[other, 2], sums[other, 3]
+def cosine(n: float, xy: float, xx: float, yy: float, x: float = 0.0, y: float = 0.0) -> float:
+    "The similarity from the sums of two rows. Given the sums `x` and `y`, it is Pearson's."
     rounding_x, rounding_y = 1e-11 * xx + 1e-20, 1e-11 * yy + 1e-20
-    if sums.shape[1] == 6 and n > 0:
-        x, y = sums[other, 4], sums[other, 5]
+    if x or y:
         xy, xx, yy = xy - x * y / n, xx - x * x / n, yy - y * y / n
-    return xy / np.sqrt(xx * yy) if xx > rounding_x and yy > rounding_y else 0.0
+    defined = (xx > rounding_x) & (yy > rounding_y)
+    return defined * xy / np.sqrt(max(xx * yy, 1e-300))
 
-
+# %% ../../nbs/models/similarity.ipynb #0d58c174
 def similarity_to(
     user: object, ratings: pd.DataFrame, similarity: str = "pearson", missing: str = "ignore"
 ) -> pd.DataFrame:
@@ -97,8 +94,8 @@ def similarity_to(
     matrix, fills, squares = make_vectors(sparse.matrix, similarity, missing)
     sums = np.zeros((len(sparse.users), 6 if similarity == "pearson" else 4))
     add_overlaps(sums, as_lists(matrix), row, as_lists(matrix.T.tocsr()))
-    values = [
-        cosine(sums, other, missing != "ignore", fills[row] * fills[other], squares[row], squares[other])
-        for other in range(len(sums))
-    ]
+    if missing != "ignore":
+        sums[:, 1] += fills[row] * fills
+        sums[:, 2], sums[:, 3] = squares[row], squares
+    values = [cosine(*other) or 0.0 for other in sums]
     return pd.DataFrame({"similarity": values, "shared": sums[:, 0].astype(int)}, sparse.users)
