@@ -49,14 +49,34 @@ def test_every_way_of_asking_gives_the_same_list(advisor, data):
 
 
 def test_titles_alone_and_unrated_collections_mean_liking(advisor, data):
-    liked = advisor.recommend({101: 8})
+    liked = advisor.recommend({101: 9})
     title = data.games["title"][101]
-    for form in ([101], title, {title: None}, pd.Series([title]), collection({}, [101])):
+    for form in ([101], title, {title: None}, pd.Series([title])):
         pd.testing.assert_frame_equal(advisor.recommend(form), liked)
+    assert advisor.recommend(collection({}, [101])).equals(advisor.recommend({101: 8}))
+
+
+def test_a_list_of_titles_names_what_it_could_not_use(advisor, data, caplog):
+    listed = pd.DataFrame(
+        {"game": [data.games["title"][101] + "x", "Chess"], "rating": np.nan, "owned": False}
+    )
+    assert advisor.recommend(listed).equals(advisor.recommend({101: 8}))
+    assert 'Read "' in caplog.text and 'No game is called "Chess"' in caplog.text
+
+
+def test_an_export_meets_ratings_that_go_by_title():
+    rows = [
+        (user, game, 1 + (user + i) % 5) for user in range(6) for i, game in enumerate(["Azul", "Go", "Root"])
+    ]
+    ratings = pd.DataFrame(rows, columns=["user", "game", "rating"])
+    ratings.attrs["scale"] = (1, 5)
+    export = pd.DataFrame({"game": [230802, 2], "title": ["AZUL", "Roots"], "rating": [5, 4]})
+    table = Recommender(n_sweeps=10).fit(ratings).recommend(export)
+    assert set(table["game"]) == {"Go", "Root"} and table["high"].max() <= 5 and table["link"].isna().all()
 
 
 def test_a_known_user_gets_new_games_and_the_models_predictions(data):
-    recommender = Recommender().fit(data.ratings, data.games)
+    recommender = Recommender(n_sweeps=10).fit(data.ratings, data.games)
     table = recommender.recommend(7)
     assert not set(table["game"]) & set(data.ratings.query("user == 7")["game"])
     assert table.equals(recommender.recommend("7"))

@@ -148,7 +148,7 @@ def test_text_ids_work_with_and_without_titles():
 
 
 def test_relatives_come_from_titles_and_spare_unrelated_games(titles):
-    editions, catalogue = Editions(titles.catalogue, titles.names), titles.catalogue
+    editions, catalogue = Editions(titles), titles.catalogue
     relatives = {game: set(catalogue.ids[editions.of(catalogue.find(game))]) for game in (13, 325, 188, 121)}
     assert relatives == {13: {278, 325}, 325: {13, 278}, 188: set(), 121: {283355}}
 
@@ -157,7 +157,7 @@ def test_links_count_in_both_directions_whatever_the_titles():
     games = pd.DataFrame(
         {"title": ["Harbour", "Storms", "Port"], "expands": [(), (0, 99), ()], "editions": [(2,), (), ()]}
     )
-    editions = Editions(catalogue_of(games), fold_all(games["title"].tolist()))
+    editions = Editions(Titles(catalogue_of(games)))
     assert [editions.of(place) for place in range(3)] == [[1, 2], [0], [0]]
 
 
@@ -165,7 +165,7 @@ def test_titles_and_editions_in_the_real_catalogue(shared):
     data = load_dataset("bgg25")
     counts = data.ratings["game"].value_counts()
     titles = Titles(Catalogue(counts.index, counts.to_numpy(), data.games))
-    editions, catalogue = Editions(titles.catalogue, titles.names), titles.catalogue
+    editions, catalogue = Editions(titles), titles.catalogue
 
     def related(one, other):
         return titles.match(other).place in editions.of(titles.match(one).place)
@@ -177,6 +177,15 @@ def test_titles_and_editions_in_the_real_catalogue(shared):
     assert related("Carcassonne", "Carcassonne Big Box 6") and related("Sushi Go", "Sushi Go Party")
     assert not related("Go", "Go Cuckoo") and not related("Skull", "Skull King")
     assert not related("Star Wars: Rebellion", "Star Wars: Outer Rim")
+
+
+def test_expansions_are_recognised_in_real_data_without_links(shared):
+    data = load_dataset("elite")
+    counts = data.ratings["game"].value_counts()
+    editions = Editions(Titles(Catalogue(counts.index, counts.to_numpy(), data.games)))
+    found = {editions.catalogue.titles[place] for place in editions.expansions}
+    assert {"Dominion: Seaside", "Catan: Seafarers", "7 Wonders: Leaders"} <= found
+    assert not {"Dominion: Intrigue", "Ticket to Ride: Europe", "Diamant"} & found
 
 
 @pytest.fixture(scope="module")

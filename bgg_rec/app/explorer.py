@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['caught_notices', 'filter_controls', 'Explorer']
 
-# %% ../../nbs/app/explorer.ipynb #f6000be6
+# %% ../../nbs/app/explorer.ipynb #f47e72bd
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +16,8 @@ import ipywidgets as widgets
 
 from .lists import as_html
 from ..data.common import InputError
-from ..data.tables import liked_threshold
 from ..recommend.advisor import Advisor
-from ..recommend.asking import Person
+from ..recommend.asking import Person, favourite_rating
 
 # %% ../../nbs/app/explorer.ipynb #a0282c74
 @contextmanager
@@ -61,7 +60,7 @@ def filter_controls(advisor: Advisor) -> dict[str, widgets.Dropdown]:
 
 _LOOK = {"style": {"description_width": "110px"}, "layout": {"width": "320px"}}
 
-# %% ../../nbs/app/explorer.ipynb #e9b79755
+# %% ../../nbs/app/explorer.ipynb #ee37e7c7
 class Explorer(widgets.VBox):
     "A widget that recommends as you rate. `ratings` has what you rated, and `table` the list that it shows."
 
@@ -76,7 +75,9 @@ class Explorer(widgets.VBox):
             widgets.VBox(),
             widgets.HTML(layout={"flex": "1 1 480px"}),
         )
-        novelty = widgets.FloatSlider(max=1, description="Hidden gems", readout_format=".1f", **_LOOK)
+        novelty = widgets.FloatSlider(
+            getattr(model, "novelty", 0), max=1, description="Hidden gems", readout_format=".1f", **_LOOK
+        )
         self.controls = filter_controls(self.advisor) | {"novelty": novelty}
         self.search.observe(self._find, "value")
         for control in self.controls.values():
@@ -112,7 +113,7 @@ class Explorer(widgets.VBox):
             return
         low, high = scale = self.advisor.engine.scale
         slider = widgets.FloatSlider(
-            liked_threshold(scale), min=low, max=high, step=min(0.5, (high - low) / 8), readout_format=".1f"
+            favourite_rating(scale), min=low, max=high, step=min(0.5, (high - low) / 8), readout_format=".1f"
         )
         remove = widgets.Button(icon="times", tooltip="Remove", layout={"width": "34px"})
         title = widgets.HTML(_as_text(self.advisor.games.label(place)))

@@ -87,9 +87,8 @@ def parse_game(text: str) -> tuple[str, float | None]:
 
 # %% ../../nbs/app/gamer_commands.ipynb #4e7f9e58
 def _advisor(data: str | None, model: Path | None, games: str | None, reading: dict[str, Any]) -> "Advisor":
-    from bgg_rec.recommend.saving import load_model
-
     from bgg_rec.app.cache import load_advisor
+    from bgg_rec.recommend.saving import load_model
 
     if model and (data or games or reading):
         raise InputError(
@@ -127,7 +126,7 @@ def _people(collections: list[Path], users: list[str], known: list[str], scale: 
     alike = len(dict(people)) < len(people)  # every export is called collection.csv
     return {f"{name} #{i}" if alike else name: asked for i, (name, asked) in enumerate(people, 1)}
 
-# %% ../../nbs/app/gamer_commands.ipynb #642b6e5f
+# %% ../../nbs/app/gamer_commands.ipynb #406f97d8
 @reads_ratings
 @takes_filters
 def recommend(
@@ -178,7 +177,7 @@ def recommend(
         people[first] = (
             people[first] | advisor.person(typed, "the typed") if people else advisor.person(typed)
         )
-    options = {"n": n, "novelty": novelty, "include": include or []} | filters
+    options: dict[str, Any] = {"n": n, "novelty": novelty, "include": include or []} | filters
     if len(people) > 1 or owned_only:
         _print(advisor.recommend_group(people, strategy=strategy, owned_only=owned_only, **options), format)
     else:

@@ -26,8 +26,8 @@ from .titles import Titles
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/recommend/advisor.ipynb #2f077e66
-SHORTLIST, LANDMARKS, FAVOURITES = 40, 120, 8
+# %% ../../nbs/recommend/advisor.ipynb #929da460
+SHORTLIST, LANDMARKS, FAVOURITES = 15, 120, 8
 
 
 class Advisor:
@@ -37,7 +37,7 @@ class Advisor:
         self.engine, self.catalogue = engine, games
         self.games = Catalogue(engine.games, engine.counts, games)
         self.titles = Titles(self.games)
-        self.editions = Editions(self.games, self.titles.names)
+        self.editions = Editions(self.titles)
         self.filters, self.answers = Filters(self.games), Answers(self.games)
 
     def person(self, asked: Any, whose: str = "your") -> Person:

@@ -28,7 +28,7 @@ def kinds_in(include: str | Collection[str]) -> set[str]:
         check_choice("include", kind, KINDS)
     return kinds
 
-# %% ../../nbs/recommend/answering.ipynb #454384f9
+# %% ../../nbs/recommend/answering.ipynb #753df4d1
 def new_to(people: Sequence[Person], editions: Editions, include: Collection[str] = ()) -> np.ndarray:
     "A mask of the rated games that are news to all these people."
     rated = {place for person in people for place in person.ratings}
@@ -36,20 +36,20 @@ def new_to(people: Sequence[Person], editions: Editions, include: Collection[str
     new = np.ones(len(editions.catalogue.ids), dtype=bool)
     if "related" not in include:
         new[list(editions.of_all(rated | owned))] = False
-        new[editions.catalogue.numbers["is_expansion"] == 1] = False
+        new[editions.expansions] = False
     if "rated" not in include:
         new[list(rated)] = False
     if "owned" not in include:
         new[list(owned)] = False
     return new[: len(editions.catalogue.rated)]
 
-# %% ../../nbs/recommend/answering.ipynb #21299443
+# %% ../../nbs/recommend/answering.ipynb #e3c61802
 def best(scores: np.ndarray, allowed: np.ndarray, n: int) -> np.ndarray:
     "The columns of the `n` allowed games that score highest, best first."
     check_number("n", n, 1, whole=True)
     columns = np.flatnonzero(allowed)
     if len(columns) < n:
-        notify(f"The list is short: {len(columns):,} of the {len(allowed):,} rated games can be offered.")
+        notify(f"The list is short, as no more of the data's {len(allowed):,} games fit.")
     return columns[np.argsort(-scores[columns], kind="stable")[:n]]
 
 # %% ../../nbs/recommend/answering.ipynb #ffe9fd44

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['STRATEGIES', 'MOST_PEOPLE', 'group_rating', 'with_own_ratings', 'shortlist', 'by_name', 'owned_by']
 
-# %% ../../nbs/recommend/groups.ipynb #e5bacb25
-from collections.abc import Mapping, Sequence
+# %% ../../nbs/recommend/groups.ipynb #04476234
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from ..data.common import InputError, check_choice
 from .answering import best
 from .asking import Person
 
-# %% ../../nbs/recommend/groups.ipynb #0eb8553f
-STRATEGIES = {"average": np.mean, "least_misery": np.min}
+# %% ../../nbs/recommend/groups.ipynb #772ba89c
+STRATEGIES: dict[str, Callable[..., np.ndarray]] = {"average": np.mean, "least_misery": np.min}
 
 
 def group_rating(ratings: np.ndarray, strategy: str) -> np.ndarray:
@@ -32,12 +32,12 @@ def with_own_ratings(predicted: np.ndarray, person: Person, columns: np.ndarray)
         [person.ratings.get(*pair) for pair in zip(columns.tolist(), predicted, strict=True)], dtype=float
     )
 
-# %% ../../nbs/recommend/groups.ipynb #b1aeced0
+# %% ../../nbs/recommend/groups.ipynb #e7bfedc2
 def shortlist(scores: Sequence[np.ndarray], allowed: np.ndarray, size: int) -> np.ndarray:
     "A mask of the `size` allowed games that appeal most to people with these scores."
     if allowed.sum() <= size:
         return allowed
-    appeal = np.sum([own / (own[allowed].max() or 1) for own in scores], axis=0)
+    appeal = np.log(np.maximum(scores, 1e-30)).sum(axis=0)
     return np.isin(np.arange(len(allowed)), best(appeal, allowed, size))
 
 # %% ../../nbs/recommend/groups.ipynb #10768bc0

@@ -62,7 +62,7 @@ class Match(NamedTuple):
     note: str = ""
     ambiguous: bool = False
 
-# %% ../../nbs/recommend/titles.ipynb #4858057c
+# %% ../../nbs/recommend/titles.ipynb #a168db34
 def settle(catalogue: Catalogue, text: str, places: list[int], guessed: bool = False) -> Match:
     "The one game meant by `text`, which fits all of `places`."
     first, *others = places = catalogue.by_fame(places)
@@ -71,7 +71,8 @@ def settle(catalogue: Catalogue, text: str, places: list[int], guessed: bool = F
     labels = [catalogue.label(place, with_id=True) for place in places]
     if not any(map(catalogue.is_rated, places)):
         return Match(-1, f'The data has no ratings of any game called "{text}": {some(labels)}.')
-    if any(map(catalogue.is_rated, others)) or catalogue.fame[first] < 10 * catalogue.fame[others].sum():
+    margin = 100 if any(map(catalogue.is_rated, others)) else 10
+    if not catalogue.is_rated(first) or catalogue.fame[first] < margin * catalogue.fame[others].sum():
         return Match(
             -1, f'"{text}" could be {some(labels, 8)}. Type one of these, or its id.', ambiguous=True
         )
