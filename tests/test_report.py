@@ -8,11 +8,12 @@ import pytest
 from bs4 import BeautifulSoup
 from defusedxml.ElementTree import fromstring
 
+from bgg_rec.analysis.pca import pca
 from bgg_rec.app import report
 from bgg_rec.app.cli import main
 from bgg_rec.app.report_models import predictions_section, sample_users
 from bgg_rec.app.report_page import if_possible
-from bgg_rec.app.report_tastes import ratings_section, tastes_section
+from bgg_rec.app.report_tastes import groups, ratings_section, tastes_section
 from bgg_rec.data.simulate import simulate
 from bgg_rec.data.tables import Dataset, check_ratings
 
@@ -103,6 +104,14 @@ def test_awkward_ratings_get_what_they_support(shape, monkeypatch):
     ]
     text = BeautifulSoup(" ".join(blocks), "html.parser").get_text(" ")
     assert "do not allow" in text and "nan" not in text.replace("+", " ").split()
+
+
+@pytest.mark.parametrize("rebels, verdict", [(30, "stand apart"), (2, "too few to call a tribe")])
+def test_a_tribe_is_told_from_a_few_strays(rebels, verdict):
+    random = np.random.default_rng(0)
+    table = 6 + random.normal(0, 1.5, (80, 1)) + random.normal(0, 0.3, (80, 20))
+    table[:rebels] += np.tile([1, -1], 10) * (1 if rebels > 2 else 2.5)
+    assert any(verdict in block for block in groups(pca(table), 3))
 
 
 def test_a_sample_is_bounded_whatever_the_shape():

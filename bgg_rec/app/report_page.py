@@ -86,7 +86,7 @@ def if_possible(what: str, part: Callable[..., Iterator[Block]], *arguments: Any
         notify(f"The report leaves out {what}. {error}")
         yield Markup('<p class="skipped">These ratings do not allow {}. {}</p>').format(what, str(error))
 
-# %% ../../nbs/app/report_page.ipynb #d5a011b9
+# %% ../../nbs/app/report_page.ipynb #c675fbea
 STYLE = """
 body { margin: 0; color: #1d2329; font: 17px/1.55 system-ui, sans-serif; overflow-wrap: anywhere; }
 header { background: #0b3954; color: #fff; padding: 2.2rem 0 1.4rem; }
@@ -112,6 +112,7 @@ caption { text-align: left; font-weight: 600; padding-bottom: .3rem; }
 th, td { padding: .25rem .5rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e1e5e9; }
 th { color: #525c66; border-color: #8a949e; vertical-align: bottom; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
+.number + .text { padding-left: 1.5rem; }
 details { border-bottom: 1px solid #e1e5e9; padding: .5rem 0; }
 summary { cursor: pointer; }
 footer { margin-block: 3rem; }

@@ -153,16 +153,17 @@ def game_map(result: PCAResult) -> Iterator[Block]:
     yield heading("The map of games")
     yield picture(figure, "Games that the same people like lie in the same direction from the centre.")
 
-# %% ../../nbs/app/report_tastes.ipynb #e63c675d
+# %% ../../nbs/app/report_tastes.ipynb #cc75e3c5
 def groups(result: PCAResult, n_components: int) -> Iterator[Block]:
     "k-means on the scores, and whether its groups are real."
     clusters = cluster_users(result, n_components=n_components)
     found, shuffled = clusters.silhouettes.loc[len(clusters.summary)]
-    verdict = (
-        "The groups stand apart."
-        if found >= 0.5 or found > shuffled + 0.1
-        else "They are slices of one cloud."
-    )
+    if (smallest := clusters.summary["users"].min()) < max(5, len(clusters.labels) / 20):
+        verdict = f"The smallest has only {smallest} of the users, too few to call a tribe."
+    elif found >= 0.5 or found > shuffled + 0.1:
+        verdict = "The groups stand apart."
+    else:
+        verdict = "They are slices of one cloud."
     yield heading("Are there tribes of players?")
     yield finding(
         "Leaving PC1 aside, k-means does best with "

@@ -31,7 +31,6 @@ def report(
     ]:
         raise InputError(f"{output} is one of the report's inputs: give -o another file.")
     from bgg_rec.app.report import write_report
-
     from bgg_rec.collect.sources import open_data
 
     write_report(open_data(data, games, **reading), output)
