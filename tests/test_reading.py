@@ -145,6 +145,12 @@ def test_encodings(save, encoding, title):
     assert read_ratings(path).game[1] == read_ratings(path, encoding=encoding).game[1] == title
 
 
+@pytest.mark.parametrize("filler", ["x" * 500, "é" * 250, "x" + "é" * 250], ids=["ascii", "even", "odd"])
+def test_utf8_is_recognised_whatever_the_first_megabyte_holds(save, filler):
+    text = "user,game,rating,note\n" + "".join(f"{n},Azul,8,{filler}\n" for n in range(2500))
+    assert read_ratings(save(text + "1,Orléans,7,\n")).game.iloc[-1] == "Orléans"
+
+
 names = st.text("abN0 ,;'\"=-\né", min_size=1, max_size=5).map(lambda text: text.strip() + "x")
 triples = st.lists(st.tuples(names, st.integers(1, 4), st.floats(1, 10)), min_size=1, max_size=12)
 
@@ -194,6 +200,7 @@ BAD = {
     "user,game,rating\n": "no rows below the header",
     "user,game,rating\na,1,\n": "holds no ratings",
     "": "empty",
+    "<!DOCTYPE html><title>Log in</title>": "a web page",
     "\n\n": "no user or game or rating column",
     "1,13,8\n2,13,7\n": "add a header",
     "user,game,rating,rating\na,1,2,3\n": "Say which with rating=",
@@ -302,6 +309,8 @@ def test_catalogue_keys(save):
     assert read_games(save("Game,Year\nGoa,2004\n")).title.to_dict() == {"Goa": "Goa"}
     assert read_games(save("id,game\n9216,Goa\n")).title.to_dict() == {9216: "Goa"}
     assert read_games(save("id,game,title\n1,9216,Goa\n")).title.to_dict() == {9216: "Goa"}
+    assert read_games(save("Name,Game,Score\nAnn,Goa,8\n")).title.to_dict() == {"Goa": "Goa"}
+    assert list(read_games(save("user,game,title,rating,time\na,1,Goa,8,2024-01-31\n"))) == ["title"]
     with pytest.raises(InputError, match="no title or other attribute"):
         read_games(save(CLEAN))
     mixed = merge_games(read_games(save("id,name\n13,Catan\n")), read_games(save("id,year\n13,1995\nx,2\n")))

@@ -46,10 +46,11 @@ class Table:
     notes: list[str] = field(default_factory=list)  # choices made in opening it, for the account
     escaped: bool = False  # whether text may carry a spreadsheet's leading apostrophe
 
-# %% ../../nbs/data/formats.ipynb #e00e6f02
+# %% ../../nbs/data/formats.ipynb #9beab08b
 def frame_table(frame: pd.DataFrame, first_row: int = 0) -> Table:
     "A DataFrame as a table."
     check_limit(len(frame), MOST_ROWS, "rows")
+    frame = frame.set_axis(frame.columns.get_level_values(-1), axis=1)
     names = [name or "index" for name in frame.index.names]
     if set(names) - set(frame.columns) and (
         names != ["index"] or not frame.index.equals(pd.RangeIndex(len(frame)))
@@ -313,9 +314,9 @@ def workbook_table(path: Path, sheet: str | None, vocabulary: Vocabulary) -> Tab
     table = tables[best[0]]
     return replace(table, notes=[f"sheet {best[0]!r} of {len(names)}"] * (len(names) > 1) + table.notes)
 
-# %% ../../nbs/data/formats.ipynb #03042159
+# %% ../../nbs/data/formats.ipynb #7c5674df
 HEAD_BYTES = 1 << 20
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENCODINGS += [f"cp{page}" for page in (*range(1250, 1257), 932, 949)] + ["gb18030", "big5"]
 
 
@@ -330,7 +331,7 @@ def file_table(path: Path, vocabulary: Vocabulary, sheet: str | None, encoding: 
         return workbook_table(path, sheet, vocabulary)
     encoding = (
         encoding
-        or chardet.detect(start, max_bytes=HEAD_BYTES, prefer_superset=True, include_encodings=ENCODINGS)[
+        or chardet.detect(start, max_bytes=HEAD_BYTES, compat_names=False, include_encodings=ENCODINGS)[
             "encoding"
         ]
     )
@@ -341,6 +342,8 @@ def file_table(path: Path, vocabulary: Vocabulary, sheet: str | None, encoding: 
         head = start.decode(encoding, "replace")
     except LookupError:
         raise InputError(f"{encoding!r} is not the name of an encoding.") from None
+    if re.match(r"\s*<(!doctype|html|\?xml)", head, re.IGNORECASE):
+        raise InputError("it is a web page or XML, not a table. Export it as CSV.")
     opener = json_table if re.match(r"\s*(\{|\[\s*[{\]])", head) else delimited_table
     table = opener(path, encoding, head, vocabulary)
     return replace(table, notes=table.notes + [f"encoding {encoding}"] * (not encoding.startswith("utf")))
