@@ -57,7 +57,7 @@ website:
           - models/posterior.ipynb
           - models/bayesian.ipynb
           - models/relatives.ipynb
-          - studies/baseline.ipynb
+          - studies/guild.ipynb
       - section: 6. What to play next
         contents:
           - models/plays.ipynb
@@ -135,6 +135,7 @@ website:
             contents:
               - app/shell.ipynb
               - app/lists.ipynb
+              - app/pairs.ipynb
               - app/report_page.ipynb
               - app/report_tastes.ipynb
               - app/report_models.ipynb

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['aligned_draws', 'sample_posterior', 'BayesianMF']
 
-# %% ../../nbs/models/bayesian.ipynb #cb86c06a
+# %% ../../nbs/models/bayesian.ipynb #61b7dee8
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag, orthogonal_procrustes
 from scipy.sparse import csr_array
+from scipy.special import ndtri
 
 from ..data.common import progress
 from .als import centred, check_factors
@@ -50,15 +51,15 @@ def aligned_draws(users: Users, games: Games, n_sweeps: int) -> Iterator[dict[st
             "game_covariance": turn.T @ np.linalg.inv(games.precision) @ turn,
         }
 
-# %% ../../nbs/models/bayesian.ipynb #38791128
-def _error_shape(ratings: csr_array, kept: dict[str, Any], rng: np.random.Generator) -> np.ndarray:
+# %% ../../nbs/models/bayesian.ipynb #fbbc2437
+def _error_shape(ratings: csr_array, kept: dict[str, Any]) -> np.ndarray:
     "Quantiles of the training errors, each relative to its own noise, with unit variance."
-    some = rng.integers(ratings.nnz, size=200_000)
+    some = np.arange(0, ratings.nnz, 1 + ratings.nnz // 200_000)
     rows, columns = np.searchsorted(ratings.indptr, some, side="right") - 1, ratings.indices[some]
     errors = ratings.data[some] - pair_scores(kept["users"], kept["games"], rows, columns)
     errors *= np.sqrt(kept["game_weights"][columns] / kept["user_noise"][rows])
-    errors = np.r_[errors / max(errors.std(), 1e-6), rng.standard_normal(200_000 * 100 // ratings.nnz)]
-    return np.quantile(errors, np.linspace(0, 1, 1001))  # with the weight of 100 normal errors, for tiny data
+    normal = ndtri(np.linspace(0.005, 0.995, 100))  # these give the shape where ratings are too few
+    return np.quantile(np.r_[errors / max(errors.std(), 1e-6), normal], np.linspace(0, 1, 1001))
 
 
 def sample_posterior(
@@ -72,7 +73,7 @@ def sample_posterior(
         for name, value in draw.items():
             kept[name] += (value - kept[name]) / count
 
-    shape = _error_shape(ratings, kept, rng)
+    shape = _error_shape(ratings, kept)
     unrated = games.audience.features(np.zeros(1), np.zeros_like(games.audience.positions[:1]))
     kept["games"] = np.vstack([kept["games"], unrated @ kept.pop("game_slopes")], dtype=np.float32)
     kept["game_weights"] = np.r_[kept["game_weights"], 1]
