@@ -37,14 +37,15 @@ def unique_titles(ids: Iterable[Any], games: pd.DataFrame) -> dict[Any, str]:
         for id, title, marked in zip(ids, titles, unclear, strict=True)
     }
 
-# %% ../../nbs/collect/title_ids.ipynb #31c847af
+# %% ../../nbs/collect/title_ids.ipynb #4193fe6d
 def by_title(games: pd.DataFrame, titles: Sequence[str]) -> pd.DataFrame:
     "The catalogue's rows for these titles, indexed by the titles as they are written."
     plain, marked = titles_of(games.index, games), unique_titles([], games).values()
-    spellings = pd.DataFrame(
-        {"key": _keys([*map(str, games.index), *plain, *marked]), "id": [*games.index] * 3}
-    )
-    # 1830 may be one game's id and another's title: such a spelling is dropped, like a shared title.
+    if sum(map(str.isdigit, titles)) > len(titles) / 2:
+        numbers = [str(id) for id in games.index]
+    else:
+        numbers = [title.partition(":")[0] if title.partition(":")[0].isdigit() else title for title in plain]
+    spellings = pd.DataFrame({"key": _keys([*numbers, *plain, *marked]), "id": [*games.index] * 3})
     ids = spellings.drop_duplicates().drop_duplicates("key", keep=False).set_index("key")["id"].to_dict()
     found = dict(zip(titles, map(ids.get, _keys(titles)), strict=True))
     if missing := [title for title, id in found.items() if id is None]:

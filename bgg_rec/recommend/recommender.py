@@ -29,7 +29,7 @@ from .saving import load_model, save_model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/recommend/recommender.ipynb #1cb9af5a
+# %% ../../nbs/recommend/recommender.ipynb #d4d1a72d
 class Recommender(Ranker, BayesianMF):
     "Predicts ratings and recommends games. `novelty`, from 0 to 1, trades well-known games for hidden gems."
 
@@ -67,13 +67,16 @@ class Recommender(Ranker, BayesianMF):
         check_is_fitted(self)
         return self.advisor_
 
+    def _with_novelty(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {"novelty": self.novelty} | options
+
     def recommend(self, person: Any = None, n: int = 10, **options: Any) -> pd.DataFrame:
         "The `n` games to play next, for titles or ids (rated or not), a collection, or a known user."
-        return self._advisor().recommend(person, n, **{"novelty": self.novelty} | options)
+        return self._advisor().recommend(person, n, **self._with_novelty(options))
 
     def recommend_group(self, people: Any, n: int = 10, **options: Any) -> pd.DataFrame:
         "The `n` best games for several people, with each one's predicted rating."
-        return self._advisor().recommend_group(people, n, **{"novelty": self.novelty} | options)
+        return self._advisor().recommend_group(people, n, **self._with_novelty(options))
 
     def similar(self, game: Any, n: int = 10, **options: Any) -> pd.DataFrame:
         "The `n` games most like one title or id."
