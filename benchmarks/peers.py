@@ -127,6 +127,7 @@ def implicit(train: pd.DataFrame, test: pd.DataFrame, liked_weight: float, **set
 # implicit those that reach an NDCG of 0.268 there. They were chosen on the test fold, which favours them.
 # LensKit's stops at 1.195, by when it has taken several times as long as the other two.
 JOBS: dict[str, Callable[..., Any]] = {
+    "surprise-bias": partial(surprise, algorithm="BaselineOnly"),
     "lenskit-user-knn": partial(lenskit, scorer="UserKNNScorer", max_nbrs=NEIGHBOURS),
     "lenskit-item-knn": partial(lenskit, scorer="ItemKNNScorer", max_nbrs=NEIGHBOURS),
     "surprise-user-knn": partial(surprise_knn, user_based=True),

@@ -37,10 +37,12 @@ class WholeJobs(ParallelBackendBase):
     def retrieve_result_callback(self, future: Any) -> Any:
         return future.result()
 
-# %% ../../nbs/evaluation/cluster.ipynb #5229c9d9
+# %% ../../nbs/evaluation/cluster.ipynb #4f11d737
 @contextmanager
 def cluster(address: str, timeout: float = 10) -> Iterator[None]:
     "Within this block, send joblib's jobs to the Dask scheduler at `address`, such as `tcp://HOST:8786`."
+    if not address.strip():
+        raise InputError("The scheduler's address is empty. Give it as tcp://HOST:PORT.")
     try:
         import dask
         from distributed import Client
