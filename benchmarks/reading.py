@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from bgg_rec.data.account import Account
 from bgg_rec.data.read_ratings import read_ratings
 from bgg_rec.data.simulate import simulate
 
@@ -48,12 +49,24 @@ def write_file(path: Path, rows: int) -> None:
     csv.write_csv(table, path)
 
 
-def bare_read(path: Path) -> pa.Table:
+def bare_read(path: Path, types: dict | None = None) -> pa.Table:
     return csv.read_csv(
         path,
         parse_options=csv.ParseOptions(newlines_in_values=True),
-        convert_options=csv.ConvertOptions(include_columns=["user", "ID", "rating"]),
+        convert_options=csv.ConvertOptions(include_columns=["user", "ID", "rating"], column_types=types),
     )
+
+
+def typed_read(path: Path) -> pa.Table:
+    """A harder mark: told the types, pyarrow need not keep the text while it infers them."""
+    return bare_read(path, {"user": pa.string(), "ID": pa.int64(), "rating": pa.float64()})
+
+
+def our_read(path: Path):
+    return read_ratings(path, account=Account())
+
+
+READERS = {"pyarrow": bare_read, "pyarrow, typed": typed_read, "read_ratings": our_read}
 
 
 def measure(reader, path: Path) -> tuple[float, float, float]:
@@ -79,13 +92,13 @@ def main() -> None:
         in_new_process(write_file, path, options.rows)
         print(f"{options.rows:,} rows, {path.stat().st_size / 1e9:.2f} GB")
         runs = [
-            [in_new_process(measure, reader, path) for reader in (bare_read, read_ratings)]
+            [in_new_process(measure, reader, path) for reader in READERS.values()]
             for _ in range(options.repeats)
         ]
-    bare, ours = map(min, zip(*runs, strict=True))
-    for name, (seconds, cpu, memory) in {"pyarrow": bare, "read_ratings": ours}.items():
-        print(f"{name:<13}{seconds:6.2f} s {cpu:6.2f} CPU s {memory:5.2f} GB")
-    print(f"ratio        {ours[0] / bare[0]:6.2f}   {ours[1] / bare[1]:6.2f}")
+    best = dict(zip(READERS, map(min, zip(*runs, strict=True)), strict=True))
+    for name, (seconds, cpu, memory) in best.items():
+        ratio = seconds / best["pyarrow"][0]
+        print(f"{name:<15}{seconds:6.2f} s {ratio:5.2f}x {cpu:6.2f} CPU s {memory:5.2f} GB")
 
 
 if __name__ == "__main__":
