@@ -19,11 +19,13 @@ from bgg_rec.analysis.imputation import PCAImputer
 from bgg_rec.analysis.rank import estimate_rank
 from bgg_rec.data.datasets import load_dataset
 from bgg_rec.data.matrix import rating_matrix
+from bgg_rec.evaluation.trials import quiet
 
 RANK = 6
 TARGET = 20
 
 
+@quiet()
 def ours(wide: pd.DataFrame) -> tuple[float, np.ndarray]:
     start = time.perf_counter()
     estimate_rank(wide, max_rank=RANK)
