@@ -45,7 +45,7 @@ def regress(
     misfit = w @ surprise**2 - pull @ step
     return Person(mean + step, (gamma[1] + misfit / 2) / (gamma[0] + len(y) / 2 - 1), inverse)
 
-# %% ../../nbs/models/posterior.ipynb #b93b7df1
+# %% ../../nbs/models/posterior.ipynb #c1be842a
 @dataclass(frozen=True, eq=False)
 class Posterior:
     "The averages over a Bayesian factorization's draws."
@@ -82,7 +82,7 @@ class Posterior:
     def people(self, profiles: csr_array, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         "Each profile's vector and noise: those of the fitted user `own`, or folded in where that is -1."
         vectors, noise = self.users[own], self.user_noise[own]
-        for row in np.flatnonzero(own < 0):
+        for row in np.flatnonzero(own < 0).tolist():
             vectors[row], noise[row], _ = self.fold_in(profiles, row)
         return vectors, noise
 

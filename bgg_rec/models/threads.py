@@ -22,7 +22,7 @@ from ..data.common import progress
 # %% ../../nbs/models/threads.ipynb #2f090eb2
 compiled = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
-# %% ../../nbs/models/threads.ipynb #2d6e311e
+# %% ../../nbs/models/threads.ipynb #284e97c0
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
@@ -42,7 +42,7 @@ def in_blocks(
     total = np.cumsum(costs, dtype=float)
     cuts = np.searchsorted(total, np.linspace(0, total[-1], max(blocks, len(costs) // 4096) + 1)[1:-1])
     ranges = list(pairwise(np.unique([0, *cuts, len(costs)]).tolist()))
-    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+    pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     with serial_blas():
         try:
             done = pool.map(lambda rows: work(*rows), ranges)
