@@ -9,11 +9,11 @@ import argparse
 import shlex
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measure import timed
 
 from bgg_rec.analysis.imputation import PCAImputer
 from bgg_rec.analysis.rank import estimate_rank
@@ -26,11 +26,9 @@ TARGET = 20
 
 
 @quiet()
-def ours(wide: pd.DataFrame) -> tuple[float, np.ndarray]:
-    start = time.perf_counter()
+def ours(wide: pd.DataFrame) -> np.ndarray:
     estimate_rank(wide, max_rank=RANK)
-    completed = PCAImputer(RANK, "em", clip=False).fit_transform(wide)
-    return time.perf_counter() - start, completed.to_numpy()
+    return PCAImputer(RANK, "em", clip=False).fit_transform(wide).to_numpy()
 
 
 def missmda(wide: pd.DataFrame, rscript: str) -> tuple[float, np.ndarray]:
@@ -46,8 +44,8 @@ def missmda(wide: pd.DataFrame, rscript: str) -> tuple[float, np.ndarray]:
 def time_imputation(rscript: str = "Rscript", repeats: int = 5) -> dict[str, float]:
     """Seconds for our first call, our later calls (their median) and the peer, and the cells' difference."""
     wide = rating_matrix(load_dataset("elite").ratings)
-    first, completed = ours(wide)
-    later = float(np.median([ours(wide)[0] for _ in range(repeats)]))
+    first, completed = timed(ours, wide)
+    later = float(np.median([timed(ours, wide)[0] for _ in range(repeats)]))
     peer, theirs = missmda(wide, rscript)
     return {"first": first, "ours": later, "peer": peer, "difference": float(abs(completed - theirs).max())}
 

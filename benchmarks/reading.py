@@ -1,27 +1,19 @@
-"""Time `read_ratings` on a Kaggle-shaped file against pyarrow's bare read of the same three columns.
+"""`read_ratings` on a Kaggle-shaped file, against pyarrow's bare read of the same three columns."""
 
-    python benchmarks/reading.py [--rows 19000000] [--repeats 3]
-
-The targets, at 19 million rows, are at most twice pyarrow's time and under 3 GB.
-"""
-
-import argparse
-import resource
-import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from measure import in_new_process, peak_gigabytes, timed
 from pyarrow import csv
 
-from bgg_rec.data.account import Account
 from bgg_rec.data.read_ratings import read_ratings
 from bgg_rec.data.simulate import simulate
 
+ROWS = 19_000_000
 SENTENCE = 'Played it twice, and the "long" game is better.\nWorth a try at the café, with four. '
 
 
@@ -69,37 +61,14 @@ def our_read(path: Path):
 READERS = {"pyarrow": bare_read, "pyarrow, typed": typed_read, "read_ratings": our_read}
 
 
-def measure(reader, path: Path) -> tuple[float, float, float]:
-    """Seconds, CPU seconds and the process's peak memory in GB."""
-    start, cpu = time.perf_counter(), time.process_time()
-    reader(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, time.process_time() - cpu, peak / 1e9
+def measure(reader: Callable[[Path], Any], path: Path) -> tuple[float, float]:
+    return timed(reader, path)[0], peak_gigabytes()
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=19_000_000)
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each reader; the fastest counts")
-    options = parser.parse_args()
+def reading() -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "reviews.csv"
-        in_new_process(write_file, path, options.rows)
-        print(f"{options.rows:,} rows, {path.stat().st_size / 1e9:.2f} GB")
-        runs = [
-            [in_new_process(measure, reader, path) for reader in READERS.values()]
-            for _ in range(options.repeats)
-        ]
-    best = dict(zip(READERS, map(min, zip(*runs, strict=True)), strict=True))
-    for name, (seconds, cpu, memory) in best.items():
-        ratio = seconds / best["pyarrow"][0]
-        print(f"{name:<15}{seconds:6.2f} s {ratio:5.2f}x {cpu:6.2f} CPU s {memory:5.2f} GB")
-
-
-if __name__ == "__main__":
-    main()
+        in_new_process(write_file, path, ROWS)
+        for name, reader in {"pyarrow, three columns": bare_read, "read_ratings": read_ratings}.items():
+            seconds, gigabytes = min(in_new_process(measure, reader, path) for _ in range(3))
+            yield {"reader": name, "seconds": seconds, "gigabytes": gigabytes}

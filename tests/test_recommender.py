@@ -65,7 +65,7 @@ def test_lists_are_the_same_on_any_number_of_threads(rec, monkeypatch):
 
 
 def test_ease_matches_a_weighted_regression_for_each_of_the_most_rated_games():
-    wide = bgg.rating_matrix(RATINGS).fillna(0).to_numpy()
+    wide = np.tile(bgg.rating_matrix(RATINGS).fillna(0), (3, 1))  # enough users for nothing to be faded
     plays = fit_plays(csr_array(wide), (1, 10), penalty=20, unliked=0.4, most_games=15)
     rated = wide[:, plays.columns]
     assert (rated > 0).sum(axis=0).min() == np.sort((wide > 0).sum(axis=0))[-15]
@@ -76,10 +76,12 @@ def test_ease_matches_a_weighted_regression_for_each_of_the_most_rated_games():
     )
     votes = np.maximum(counts, 1) ** -0.5
     votes /= votes @ counts / counts.sum()
+    raters = (rated > 0).sum(axis=0)
+    penalties = 20 * (raters * raters.sum() / (raters @ raters)) ** 0.4  # the same as scaling the columns
     for game in range(15):
         others = np.delete(x, game, axis=1)
         plain = np.linalg.solve(
-            (others.T * votes) @ others + 20 * np.eye(14), others.T @ (votes * y[:, game])
+            (others.T * votes) @ others + np.diag(np.delete(penalties, game)), others.T @ (votes * y[:, game])
         )
         assert np.allclose(np.delete(plays.weights[:, game], game), plain, atol=1e-4)
     scores = plays.scores(csr_array(wide), (1, 10))

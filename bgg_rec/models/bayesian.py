@@ -85,11 +85,11 @@ def sample_posterior(
         mean, unit, game_variances=variances, trust=trust, audience=users.audience, shape=shape, **kept
     )
 
-# %% ../../nbs/models/bayesian.ipynb #4004861b
+# %% ../../nbs/models/bayesian.ipynb #0d12ff42
 class BayesianMF(RatingModel):
     "Matrix factorization by Gibbs sampling. More sweeps or factors cost time, and do not overfit."
 
-    def __init__(self, n_factors: int = 22, n_sweeps: int = 200, random_state: int | None = 0) -> None:
+    def __init__(self, n_factors: int = 22, n_sweeps: int = 128, random_state: int | None = 0) -> None:
         self.n_factors, self.n_sweeps, self.random_state = n_factors, n_sweeps, random_state
 
     def _fit(self) -> None:

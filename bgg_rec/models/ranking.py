@@ -68,7 +68,7 @@ class Ranker:
         lists = {"user": ids.array[rows], "rank": ranks + 1, "game": games[best[rows, ranks]]}
         return pd.DataFrame(lists | {"score": kept[rows, ranks].astype(float)})
 
-# %% ../../nbs/models/ranking.ipynb #ad283056
+# %% ../../nbs/models/ranking.ipynb #9c2dce63
 class MostLiked(Ranker, BaseEstimator):
     "Ranks games by the number of people who liked them."
 
@@ -86,7 +86,7 @@ class MostLiked(Ranker, BaseEstimator):
 class EASE(MostLiked):
     "Ranks games by a regression on the user's other games. Popularity breaks ties."
 
-    def __init__(self, penalty: float = 700.0, unliked: float = 0.2) -> None:
+    def __init__(self, penalty: float = 650.0, unliked: float = 0.2) -> None:
         self.penalty, self.unliked = penalty, unliked
 
     def fit(self, X: pd.DataFrame, y: ArrayLike | None = None) -> Self:

@@ -101,12 +101,12 @@ def _squared_error(gram: np.ndarray, x: np.ndarray) -> float:
         error += row * x[a]
     return max(error, 0)
 
-# %% ../../nbs/models/solver.ipynb #3aa3dcce
+# %% ../../nbs/models/solver.ipynb #5ef3fc41
 @compiled
 def _solve_block(ratings: tuple, other: tuple, own: tuple, out: tuple, start: int, stop: int) -> None:
     (starts, columns, values), (vectors, roots), (means, draws, errors) = ratings, other, out
     weights, precision, pulls, strengths, noise = own
-    size, side_by_side = len(precision), 32
+    size, side_by_side = len(precision), 64
     z, total = np.empty((256, size + 1), np.float32), np.empty(side_by_side, np.float32)
     grams = np.empty((side_by_side, size + 1, size + 1), np.float32)
     a, v = np.empty((size + 1, size, side_by_side), np.float32), np.empty((size, side_by_side), np.float32)

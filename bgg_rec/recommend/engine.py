@@ -19,11 +19,11 @@ from ..models.plays import Plays
 from ..models.posterior import Posterior
 from ..models.relatives import Relatives
 
-# %% ../../nbs/recommend/engine.ipynb #8f442370
+# %% ../../nbs/recommend/engine.ipynb #d29c292a
 def blend(play: np.ndarray, margin: np.ndarray, fame: np.ndarray, novelty: float) -> np.ndarray:
     "The score of each game. `margin` is the predicted rating less the mark, in units of the person's noise."
     check_number("novelty", novelty, most=1)
-    like_power, fame_power = 0.55 + float(novelty), -0.1 - 0.8 * float(novelty)
+    like_power, fame_power = 0.5 + float(novelty), -0.1 - 0.8 * float(novelty)
     like = np.exp(-like_power * np.log(1 + np.exp(-1.5 * margin.clip(-30, 30))))
     return (play.clip(0) + 0.005 * fame) * like * fame**fame_power
 

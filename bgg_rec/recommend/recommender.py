@@ -29,12 +29,12 @@ from .saving import load_model, save_model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/recommend/recommender.ipynb #d4d1a72d
+# %% ../../nbs/recommend/recommender.ipynb #26226f28
 class Recommender(Ranker, BayesianMF):
     "Predicts ratings and recommends games. `novelty`, from 0 to 1, trades well-known games for hidden gems."
 
     def __init__(
-        self, n_factors: int = 22, n_sweeps: int = 200, novelty: float = 0.0, random_state: int | None = 0
+        self, n_factors: int = 22, n_sweeps: int = 128, novelty: float = 0.0, random_state: int | None = 0
     ) -> None:
         super().__init__(n_factors, n_sweeps, random_state)
         self.novelty = novelty
@@ -49,7 +49,7 @@ class Recommender(Ranker, BayesianMF):
         relatives = fit_relatives(
             rating_errors(posterior, known.matrix, posterior.users), posterior.user_noise
         )
-        plays = fit_plays(known.matrix, known.scale, penalty=700, unliked=0.7)
+        plays = fit_plays(known.matrix, known.scale, penalty=650, unliked=0.7)
         engine = Engine(known.users, known.games, known.matrix, known.scale, posterior, relatives, plays)
         self.advisor_ = Advisor(engine, games)
         return self
