@@ -22,7 +22,7 @@ RACES = [
     ("User kNN, for 1,500 users", "bgg25", bgg.UserKNN(k=40), ["lenskit-user-knn"], 3),
     ("Item kNN, 40 neighbours", "guild", bgg.ItemKNN(k=40), ["lenskit-item-knn", "surprise-item-knn"], 5),
     ("Item kNN, 40 neighbours", "bgg25", bgg.ItemKNN(k=40), ["lenskit-item-knn", "surprise-item-knn"], 5),
-    ("ALS to RMSE 1.180", "bgg25", bgg.ALS(6, n_sweeps=5), ["cmfrec-als", "lenskit-als", "surprise-sgd"], 3),
+    ("ALS to RMSE 1.180", "bgg25", bgg.ALS(6, n_sweeps=5), ["cmfrec-als", "surprise-sgd"], 3),
     ("Gibbs to myFM's RMSE", "guild", bgg.BayesianMF(n_sweeps=48), ["myfm"], 10),
     ("Gibbs to myFM's RMSE", "bgg25", bgg.BayesianMF(n_sweeps=48), ["myfm"], 10),
     ("Top 10 for every user", "bgg25", bgg.EASE(), ["implicit-als"], 2),
@@ -33,7 +33,8 @@ RANKERS = [bgg.MostLiked(), bgg.EASE()]
 
 @cache
 def peer(job: str, name: str, users: int | None = None) -> dict[str, Any]:
-    repeats = 1 if job == "myfm" else 2 if name == "bgg25" else 3
+    slow = job in ("myfm", "lenskit-als") or job.startswith("surprise")  # and with nothing to warm up
+    repeats = 1 if slow else 2
     command = [os.environ["BGG_REC_PEERS"], Path(__file__).with_name("peers.py"), job, table_path(name)]
     command += [f"--repeats={repeats}", *([f"--users={users}"] if users else [])]
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)

@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--peers", type=Path, default=HERE.parent / ".peers", help="the peers' environment")
     parser.add_argument("--rscript", default="Rscript", help="the command that runs R")
+    parser.add_argument("--processor", default=platform.machine(), help="its name, for the page")
     parser.add_argument("--output", type=Path, default=HERE / "results.json")
     options = parser.parse_args()
 
@@ -49,6 +50,7 @@ def main() -> None:
     results["machine"] = {
         "date": str(date.today()),
         "cores": os.cpu_count(),
+        "processor": options.processor,
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
     }

@@ -68,7 +68,7 @@ def make_model(text: str) -> tuple[str, Any]:
         model.set_params(**{key: _value(value)})
     return kind + colon + settings, model
 
-# %% ../../nbs/app/model_commands.ipynb #ff11ae85
+# %% ../../nbs/app/model_commands.ipynb #a1ca2aee
 PARTS = {
     "Error, with its 95% interval, and seconds": "^(rmse|low|high|mae|.*_seconds)$",
     "Gain in RMSE over {baseline}, with its 95% interval": "^(gain.*|p_value|same_as_baseline)$",
@@ -89,7 +89,7 @@ def _print_comparison(table: "pd.DataFrame") -> None:
 def _usual_models(ratings: "pd.DataFrame") -> list[str]:
     from bgg_rec.models.neighbours import neighbour_steps
 
-    names = ["user-knn", "item-knn", "als", "bayesian-mf", "ease", "recommender"]
+    names = ["user-knn", "item-knn", "als", "ease", "recommender"]
     if neighbour_steps(ratings, ratings) > 3e10:
         notify("UserKNN is left out, as it would be slow with this many users.")
         names.remove("user-knn")

@@ -124,7 +124,7 @@ def cell_text(value: object, digits: int = 4) -> str:
         return ""
     return f"{value:.{digits}f}" if isinstance(value, float) else printable(value)
 
-# %% ../../nbs/app/shell.ipynb #33143c96
+# %% ../../nbs/app/shell.ipynb #493d4398
 def _print_table(frame: "pd.DataFrame", digits: int) -> None:
     from rich import box
     from rich.console import Console
@@ -141,6 +141,16 @@ def _print_table(frame: "pd.DataFrame", digits: int) -> None:
     Console(force_jupyter=False).print(table)
 
 
+def _print_columns(frame: "pd.DataFrame", digits: int) -> None:
+    "Plain aligned columns, for tables that would take Rich minutes to lay out."
+    columns = []
+    for name, values in frame.items():
+        cells = [printable(name), *(cell_text(value, digits) for value in values.tolist())]
+        pad, width = str.rjust if values.dtype.kind in "iuf" else str.ljust, min(max(map(len, cells)), 60)
+        columns.append([pad(cell, width) for cell in cells])
+    print("\n".join(map("  ".join, zip(*columns, strict=True))))
+
+
 def write_table(frame: "pd.DataFrame", format: str = "table", digits: int = 4) -> None:
     "Print a table's columns (not its index). Only the `table` format is rounded to `digits`."
     if format == Format.json:
@@ -151,4 +161,4 @@ def write_table(frame: "pd.DataFrame", format: str = "table", digits: int = 4) -
         text = frame.replace(f"^({FORMULA})", r"'\1", regex=True)
         text.to_csv(sys.stdout, index=False, lineterminator="\n")
     else:
-        _print_table(frame, digits)
+        (_print_table if len(frame) <= 200 else _print_columns)(frame, digits)

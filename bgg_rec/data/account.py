@@ -58,7 +58,7 @@ def for_each(keys: Iterable[str], work: Callable[[str], Any]) -> dict[str, Any]:
     with ThreadPoolExecutor() as pool:
         return dict(zip(keys, pool.map(work, keys), strict=True))
 
-# %% ../../nbs/data/account.ipynb #04bfafc8
+# %% ../../nbs/data/account.ipynb #56bfdd65
 class Reading:
     "The columns of a table that a reader uses, by field, and the account of them."
 
@@ -89,8 +89,7 @@ class Reading:
         self.account.columns = {key: column.name for key, column in self.columns.items()}
 
     def set_aside(self, positions: np.ndarray, reason: str, prune: bool = True) -> None:
-        "Drop the rows at these positions and, unless the values are parsed already, the values only they"
-        "had."
+        "Drop the rows at these positions. `prune` also drops the values that only they had."
         if len(positions):
             rows = next(iter(self.columns.values())).rows
             wanted = np.ones(len(rows), dtype=bool)

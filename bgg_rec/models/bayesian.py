@@ -23,14 +23,14 @@ from .gibbs import Games, Users
 from .posterior import Posterior, pair_scores
 from .threads import serial_blas
 
-# %% ../../nbs/models/bayesian.ipynb #d511862a
+# %% ../../nbs/models/bayesian.ipynb #62fce038
 def aligned_draws(users: Users, games: Games, n_sweeps: int) -> Iterator[dict[str, Any]]:
     "Run the sampler, and yield what is worth averaging, turned to face one way."
     reference = None
     for sweep in progress(range(n_sweeps), "Sampling"):
         games.step(users)
         users.step(games)
-        if sweep < n_sweeps // 8:
+        if sweep < min(n_sweeps // 3, 24):
             continue
         weighted = games.means[:, 1:] * np.sqrt(games.counts, dtype=np.float32)[:, None]
         reference = weighted if reference is None else reference
