@@ -152,3 +152,34 @@ def test_a_failed_save_leaves_the_earlier_model(saved, tmp_path):
     with pytest.raises(bgg.InputError, match="note"):
         bgg.Recommender(n_sweeps=2).fit(RATINGS, games).save(path)
     assert path.read_bytes() == saved.read_bytes() and list(tmp_path.iterdir()) == [path]
+
+
+def test_predictions_do_not_depend_on_the_unit_of_the_scale(rec):
+    scaled = RATINGS.assign(rating=RATINGS["rating"] * 10)
+    scaled.attrs["scale"] = (10, 100)
+    predicted = bgg.Recommender(n_sweeps=24).fit(scaled).predict(RATINGS)
+    assert np.allclose(predicted / 10, rec.predict(RATINGS), atol=1e-3)
+
+
+def test_ratings_by_title_are_joined_to_a_catalogue_by_id():
+    titled = RATINGS.assign(game=RATINGS["game"].map(DATA.games["title"]))
+    answer = bgg.Recommender(n_sweeps=4).fit(titled, DATA.games).recommend([titled["game"].iloc[0]])
+    assert answer["weight"].notna().all() and set(answer["game"]) <= set(DATA.games["title"])
+
+
+def test_an_export_is_matched_by_title_and_rescaled_where_a_club_has_its_own_numbers_and_scale(tmp_path):
+    ratings = RATINGS.assign(game=RATINGS["game"].rank(method="dense"), rating=(RATINGS["rating"] + 1) // 2)
+    ratings.attrs["scale"] = (1, 5)
+    games = pd.DataFrame({"title": DATA.games["title"].tolist()}, index=range(1, 41))
+    advisor = bgg.Recommender(n_sweeps=4).fit(ratings, games).advisor_
+    export = tmp_path / "collection.csv"
+    export.write_text(f"objectname,objectid,rating,own\nCatan,13,7,1\n{games['title'][1]},2,5.5,1\n")
+    assert advisor.person(bgg.read_collection(export, scale=(1, 5))).ratings == {0: 3}
+    assert advisor.recommend()["link"].isna().all()
+
+
+def test_series_and_sets_are_read_as_meant(rec):
+    titles, ids = DATA.games["title"][:2].tolist(), DATA.games.index[:2].tolist()
+    assert rec.recommend(pd.Series([8, 3], titles, object)).equals(rec.recommend({ids[0]: 8, ids[1]: 3}))
+    assert rec.recommend(pd.Series(ids)).equals(rec.recommend(ids))
+    assert rec.recommend_users({USERS[0]}).equals(rec.recommend_users(USERS[0]))

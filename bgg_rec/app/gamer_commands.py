@@ -85,8 +85,11 @@ def parse_game(text: str) -> tuple[str, float | None]:
         raise InputError(f'In "{text}", a rating must follow the last =, as in "Catan=8".')
     return title, float(rating.replace(",", "."))
 
-# %% ../../nbs/app/gamer_commands.ipynb #4e7f9e58
-def _advisor(data: str | None, model: Path | None, games: str | None, reading: dict[str, Any]) -> "Advisor":
+# %% ../../nbs/app/gamer_commands.ipynb #4005bd61
+def _advisor(
+    data: str | None, model: Path | None, games: str | None, reading: dict[str, Any]
+) -> tuple["Advisor", dict[str, Any]]:
+    "The model to ask, and the settings that were saved with it."
     from bgg_rec.app.cache import load_advisor
     from bgg_rec.recommend.saving import load_model
 
@@ -94,10 +97,10 @@ def _advisor(data: str | None, model: Path | None, games: str | None, reading: d
         raise InputError(
             "A saved model has its own ratings and games, so give --model without the options for data."
         )
-    advisor = load_model(model)[0] if model else load_advisor(data or "bgg25", games, reading)
+    advisor, settings = load_model(model) if model else (load_advisor(data or "bgg25", games, reading), {})
     if advisor.games.simulated:
         notify("This data is simulated: its games and players are invented.")
-    return advisor
+    return advisor, settings
 
 
 def _print(table: "pd.DataFrame", format: Format) -> None:
@@ -126,7 +129,7 @@ def _people(collections: list[Path], users: list[str], known: list[str], scale: 
     alike = len(dict(people)) < len(people)  # every export is called collection.csv
     return {f"{name} #{i}" if alike else name: asked for i, (name, asked) in enumerate(people, 1)}
 
-# %% ../../nbs/app/gamer_commands.ipynb #406f97d8
+# %% ../../nbs/app/gamer_commands.ipynb #ded2bc67
 @reads_ratings
 @takes_filters
 def recommend(
@@ -143,8 +146,8 @@ def recommend(
     known_user: Annotated[list[str] | None, typer.Option(metavar="ID", help="A user in the data.")] = None,
     n: CountOption = 10,
     novelty: Annotated[
-        float, typer.Option(metavar="0-1", min=0, max=1, help="From well-known games to hidden gems.")
-    ] = 0.0,
+        float | None, typer.Option(metavar="0-1", min=0, max=1, help="From well-known games to hidden gems.")
+    ] = None,
     include: IncludeOption = None,
     strategy: Annotated[
         Strategy, typer.Option(metavar="NAME", help="For a group: average or least-misery.")
@@ -165,7 +168,8 @@ def recommend(
 
     typed = [parse_game(text) for text in titles or []]
     sources = _people(collection or [], user or [], known_user or [], reading.get("scale"))
-    advisor = _advisor(data, model, games, reading)
+    advisor, settings = _advisor(data, model, games, reading)
+    novelty = settings.get("novelty", 0.0) if novelty is None else novelty
     people = {}
     for name, asked in sources.items():
         whose = f"{name}'s" if len(sources) > 1 else "your"
@@ -183,7 +187,7 @@ def recommend(
     else:
         _print(advisor.recommend(people[first], **options), format)
 
-# %% ../../nbs/app/gamer_commands.ipynb #47456fe2
+# %% ../../nbs/app/gamer_commands.ipynb #032d4e96
 @reads_ratings
 @takes_filters
 def similar(
@@ -199,10 +203,10 @@ def similar(
     reading: dict[str, Any],
 ) -> None:
     "List the games that are most like one game."
-    advisor = _advisor(data, model, games, reading)
+    advisor, _ = _advisor(data, model, games, reading)
     _print(advisor.similar(" ".join(title), n, include=include or [], **filters), format)
 
-# %% ../../nbs/app/gamer_commands.ipynb #8a962a18
+# %% ../../nbs/app/gamer_commands.ipynb #089d37a1
 @reads_ratings
 def fit(
     data: DataArgument = "bgg25",
@@ -221,7 +225,7 @@ def fit(
             load_model(output)
         except InputError:
             raise InputError(f"{output} is not a model that can be replaced. Choose another name.") from None
-    advisor = _advisor(data, None, games, reading)
+    advisor, _ = _advisor(data, None, games, reading)
     if output:
         save_model(advisor, output, {})
     where = f"saved in {output}" if output else "in the cache"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_games', 'open_data']
 
-# %% ../../nbs/collect/sources.ipynb #d65b628a
+# %% ../../nbs/collect/sources.ipynb #8b682a40
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from .addresses import is_store, public_name
-from .title_ids import by_title, titles_beside
+from .title_ids import joined, titles_beside
 from ..data.common import InputError
 from ..data.datasets import DATASETS, load_dataset
 from ..data.read_games import read_games
@@ -37,7 +37,7 @@ def _stored(source: str | Path) -> Dataset:
     with open_store(source) as store:
         return store.dataset()
 
-# %% ../../nbs/collect/sources.ipynb #a544c1e6
+# %% ../../nbs/collect/sources.ipynb #aeff14ba
 def _from_file(path: Path, wants_titles: bool, reading: dict[str, Any]) -> Dataset:
     if not path.exists():
         raise InputError(f"There is no file {path}, and the data sets are {', '.join(DATASETS)}.")
@@ -59,6 +59,4 @@ def open_data(source: str | Path, games: str | Path | None = None, **reading: An
         data = load_dataset(str(source)) if source in DATASETS else _stored(source)
     if catalogue is None:
         return data
-    if data.ratings["game"].dtype == "str" and catalogue.index.dtype.kind == "i":
-        catalogue = by_title(catalogue, data.ratings["game"].unique().tolist())
-    return replace(data, games=catalogue)
+    return replace(data, games=joined(catalogue, data.ratings["game"]))

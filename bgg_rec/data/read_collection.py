@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLLECTION_FIELDS', 'one_row_a_game', 'read_collection']
 
-# %% ../../nbs/data/read_collection.ipynb #025d3d61
+# %% ../../nbs/data/read_collection.ipynb #671b6359
 import numpy as np
 import pandas as pd
 
@@ -15,7 +15,7 @@ from .columns import RATING, USER, Vocabulary
 from .common import InputError
 from .formats import Source, open_table
 from .read_games import CATALOGUE_FIELDS, attributes, load_games
-from .tables import Scale, rating_scale, stated_scale
+from .tables import BGG_SCALE, Scale, rating_scale, stated_scale
 
 # %% ../../nbs/data/read_collection.ipynb #5ea946b0
 COLLECTION_FIELDS = CATALOGUE_FIELDS | {"rating": RATING, "owned": "own(ed)? statusown", "user": USER}
@@ -27,7 +27,7 @@ def one_row_a_game(rows: pd.DataFrame) -> pd.DataFrame:
     merged = rows.assign(rating=copies["rating"].transform("last"), owned=copies["owned"].transform("any"))
     return merged.drop_duplicates("game", keep="last").reset_index(drop=True)
 
-# %% ../../nbs/data/read_collection.ipynb #a97829ad
+# %% ../../nbs/data/read_collection.ipynb #9541ceb4
 def read_collection(
     source: Source,
     *,
@@ -44,6 +44,8 @@ def read_collection(
     vocabulary = Vocabulary(COLLECTION_FIELDS, {"game": game, "title": title, "rating": rating})
     with open_table(source, vocabulary, sheet, encoding) as table:
         reading = Reading(source, table, account)
+        if {"objectid", "objectname"} <= set(table.header):  # BoardGameGeek's own export
+            limits = BGG_SCALE
         ids = load_games(reading, vocabulary)
         if "user" in reading and (people := len(set(reading["user"].values) - {""})) > 1:
             raise InputError(f"it holds the games of {people:,} people, and a collection is one person's.")

@@ -6,7 +6,7 @@
 __all__ = ['Scale', 'BGG_SCALE', 'WHOLE_NUMBER', 'stated_scale', 'rating_scale', 'liked_threshold', 'id_text', 'plain_ids',
            'locate', 'check_ratings', 'superseded', 'latest', 'titles_of', 'Dataset']
 
-# %% ../../nbs/data/tables.ipynb #90fcbf9a
+# %% ../../nbs/data/tables.ipynb #27e893b0
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype
 
-from .common import InputError, some
+from .common import InputError, notify, some
 
 # %% ../../nbs/data/tables.ipynb #0914af34
 Scale = tuple[float, float]
@@ -82,7 +82,7 @@ def locate(index: pd.Index, ids: Iterable[Any]) -> np.ndarray:
         return np.where(whole, index.get_indexer(text.where(whole, "0").astype("int64")), -1)[codes]
     return id_text(index).get_indexer(text)[codes]
 
-# %% ../../nbs/data/tables.ipynb #27257490
+# %% ../../nbs/data/tables.ipynb #e3e145a7
 def check_ratings(X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
     "The table as `user`, `game`, `rating` (and `time`), or an `InputError` that says what is wrong with it."
     if not isinstance(X, pd.DataFrame):
@@ -116,6 +116,8 @@ def check_ratings(X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
             f"{low:g} to {high:g}. Give read_ratings the scale if it is another; it also sets unrated rows "
             "aside."
         )
+    if "scale" not in X.attrs and len(X) >= 20 and values.max() <= 5:
+        notify('No rating is above 5. If that is the top of the scale, set ratings.attrs["scale"] = (1, 5).')
     columns = {"user": plain_ids(X["user"]), "game": plain_ids(X["game"]), "rating": values}
     checked = pd.DataFrame(columns | ({"time": X["time"]} if "time" in X else {}), copy=False)
     checked.attrs["scale"] = scale

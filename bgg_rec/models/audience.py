@@ -32,14 +32,15 @@ def pattern(matrix: csr_array) -> csr_array:
     "1 wherever `matrix` has a rating."
     return csr_array((np.ones(matrix.nnz, np.float32), matrix.indices, matrix.indptr), matrix.shape)
 
-# %% ../../nbs/models/audience.ipynb #02b7ac4f
+# %% ../../nbs/models/audience.ipynb #cdf6ed79
 def fit_audience(matrix: csr_array, seed: int, size: int = 96) -> tuple[Audience, np.ndarray]:
     "An `Audience` for the rows of `matrix`, and their features."
     from sklearn.utils.extmath import randomized_svd  # slow to import, and a saved model does not need it
 
-    rated = pattern(matrix)
+    layout = "csr" if matrix.shape[0] > matrix.shape[1] else "csc"  # products then jump about the short side
+    rated = pattern(matrix).asformat(layout)
     counts, popularity = rated.sum(axis=1), rated.sum(axis=0)
-    damped = diags_array(counts**-0.5) @ rated @ diags_array(popularity**-0.25)
+    damped = (diags_array(counts**-0.5) @ rated @ diags_array(popularity**-0.25)).asformat(layout)
     _, values, vectors = randomized_svd(damped, min(size, *matrix.shape), n_iter=2, random_state=seed)
     real = values > 1e-3 * values[0]
     positions = vectors[real].T / np.sqrt(values[real]) / popularity[:, None] ** 0.25

@@ -24,7 +24,7 @@ from .plays import fit_plays
 from .products import largest
 from .threads import in_blocks
 
-# %% ../../nbs/models/ranking.ipynb #e87fa2db
+# %% ../../nbs/models/ranking.ipynb #d029c026
 MOST_ROWS = 100_000_000
 
 
@@ -41,10 +41,10 @@ class Ranker:
         "The best `n` games that each user has not rated: `user`, `rank`, `game` and `score`."
         check_is_fitted(self)
         check_number("n", n, 1, whole=True)
-        games, ids = (
-            self.ratings_.games,
-            pd.Series(users if np.iterable(users) else [users]).drop_duplicates(),
-        )
+        if isinstance(users, pd.DataFrame):
+            raise InputError('Give the users\' ids, such as ratings["user"], and not a whole table.')
+        listed = list(users) if isinstance(users, set | frozenset) else users
+        games, ids = self.ratings_.games, pd.Series(listed).drop_duplicates()
         n = min(n, len(games))
         if len(ids) * n > MOST_ROWS:
             raise InputError(

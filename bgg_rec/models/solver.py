@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from .threads import compiled, in_blocks
 
-# %% ../../nbs/models/solver.ipynb #21f4071c
+# %% ../../nbs/models/solver.ipynb #0e370865
 @compiled
 def _gram(
     columns: np.ndarray,
@@ -29,12 +29,15 @@ def _gram(
         gram.fill(0)
     for first in range(0, len(columns), len(z)):
         count = min(len(z), len(columns) - first)
-        for k in range(count):
+        for k in range(count):  # a short loop over both ends of each vector: many memory reads at once
             column = columns[first + k]
-            root = roots[column]
-            for a in range(size):
+            z[k, 0] = root = roots[column]
+            z[k, size] = root * (values[first + k] - other[column, 0])
+            z[k, size - 1] = root * other[column, size - 1]
+        for k in range(count):
+            column, root = columns[first + k], z[k, 0]
+            for a in range(size - 1):
                 z[k, a] = root * other[column, a]
-            z[k, size] = root * values[first + k] - z[k, 0]
             z[k, 0] = root
         if first:
             part = np.dot(z[:count].T, z[:count])

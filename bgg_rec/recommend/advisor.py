@@ -26,7 +26,7 @@ from .titles import Titles
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/recommend/advisor.ipynb #929da460
+# %% ../../nbs/recommend/advisor.ipynb #71a5163b
 SHORTLIST, LANDMARKS, FAVOURITES = 15, 120, 8
 
 
@@ -126,7 +126,9 @@ class Advisor:
             scores = [
                 self.engine.scores(*one.profile(len(allowed)), novelty, user=one.row) for one in members
             ]
-            allowed = shortlist(scores, allowed & new_to(members, self.editions, kinds), max(n, SHORTLIST))
+            allowed = shortlist(
+                scores, allowed & new_to(members, self.editions, kinds), max(3 * n // 2, SHORTLIST)
+            )
         columns, ratings = np.flatnonzero(allowed), np.zeros((len(group), len(allowed)))
         for row, one in zip(ratings, members, strict=True):
             predicted, _, _ = self.engine.predict(*one.profile(len(allowed)), columns, user=one.row)

@@ -17,13 +17,13 @@ from .asking import Person
 from .catalogue import Catalogue
 from .editions import Editions
 
-# %% ../../nbs/recommend/answering.ipynb #766e60ea
+# %% ../../nbs/recommend/answering.ipynb #cef1b1f4
 KINDS = ("rated", "owned", "related")
 
 
 def kinds_in(include: str | Collection[str]) -> set[str]:
     "The kinds of game that an `include` option names."
-    kinds = {include} if isinstance(include, str) else set(include)
+    kinds = {include} if isinstance(include, str) else set(include or ())
     for kind in kinds:
         check_choice("include", kind, KINDS)
     return kinds
@@ -61,7 +61,7 @@ def reasons(contributions: np.ndarray, titles: list[str], most: int = 3) -> list
         for terms, games in zip(contributions, strongest, strict=True)
     ]
 
-# %% ../../nbs/recommend/answering.ipynb #ef795b7a
+# %% ../../nbs/recommend/answering.ipynb #4fd5199f
 class Answers:
     "Makes tables about some of a catalogue's rated games."
 
@@ -75,8 +75,10 @@ class Answers:
             self.facts[name] = pd.array(catalogue.numbers[name][:size].round(), dtype="Int64")
         for name in ("weight", "geek_rating"):
             self.facts[name] = catalogue.numbers[name][:size]
-        on_bgg = ids.dtype.kind in "iu" and not catalogue.simulated
-        links = [f"https://boardgamegeek.com/boardgame/{game}" if on_bgg else None for game in ids.tolist()]
+        links = [
+            f"https://boardgamegeek.com/boardgame/{game}" if catalogue.on_bgg else None
+            for game in ids.tolist()
+        ]
         self.facts["link"] = pd.array(links, dtype="str")
 
     def table(self, columns: np.ndarray, answer: dict[str, Any]) -> pd.DataFrame:

@@ -94,9 +94,11 @@ def from_titles(
     _tell_known(sum(map(catalogue.is_rated, person.ratings)), len(person.ratings) + unmatched, whose)
     return person
 
-# %% ../../nbs/recommend/asking.ipynb #a89dfa4b
+# %% ../../nbs/recommend/asking.ipynb #e53a45ee
 def read_game(game: Any, titles: Titles, editions: Editions) -> int:
     "The place of the one rated game that a title or id stands for."
+    if not np.isscalar(game):
+        raise InputError(f"Give one title or id, not a {type(game).__name__}.")
     place, note, _ = titles.match(game)
     if not titles.catalogue.is_rated(place):
         raise InputError(note if place < 0 else f"{note} {unrated_note(place, editions)}".strip())
@@ -104,7 +106,7 @@ def read_game(game: Any, titles: Titles, editions: Editions) -> int:
         notify(note)
     return place
 
-# %% ../../nbs/recommend/asking.ipynb #15735379
+# %% ../../nbs/recommend/asking.ipynb #0fa98286
 def _places(collection: pd.DataFrame, titles: Titles) -> list[int]:
     "The place of each row's game, or -1."
     games = collection["game" if "game" in collection else "title"]
@@ -114,12 +116,14 @@ def _places(collection: pd.DataFrame, titles: Titles) -> list[int]:
             notify(note)
         return [match.place for match in matches]
     places = locate(titles.catalogue.ids, games)
-    if titles.catalogue.ids.dtype.kind not in "iu" and "title" in collection:
+    if not titles.catalogue.on_bgg and "title" in collection:  # the same number may mean another game
         for row, found in enumerate(map(titles.called, collection["title"].map(str))):
-            places[row] = found[0] if len(found) == 1 else places[row]
+            place = places[row]
+            if place < 0 or place not in found and titles.catalogue.titles[place] != str(games.iloc[row]):
+                places[row] = found[0] if len(found) == 1 else -1
     return places.tolist()
 
-# %% ../../nbs/recommend/asking.ipynb #49c322a2
+# %% ../../nbs/recommend/asking.ipynb #a1a0f8a6
 def from_collection(collection: pd.DataFrame, titles: Titles, scale: Scale, whose: str = "your") -> Person:
     "The person whose games are the rows of this table."
     if not {"game", "title"} & set(collection) or not {"rating", "owned"} & set(collection):
@@ -132,8 +136,12 @@ def from_collection(collection: pd.DataFrame, titles: Titles, scale: Scale, whos
     owned = columns["owned"].eq(True).to_numpy(bool, na_value=False)
     rated = columns["rating"].notna().to_numpy()
     ratings = pd.to_numeric(columns["rating"], errors="coerce").to_numpy(float, na_value=np.nan)
-    for row in np.flatnonzero(rated & ~((scale[0] <= ratings) & (ratings <= scale[1]))):
-        check_number(f"The rating in row {row + 1}", columns["rating"].tolist()[row], scale[0], most=scale[1])
+    low, high = collection.attrs.get("scale", scale)
+    for row in np.flatnonzero(rated & ~((low <= ratings) & (ratings <= high))):
+        check_number(f"The rating in row {row + 1}", columns["rating"].tolist()[row], low, most=high)
+    if (low, high) != tuple(scale):
+        notify(f"Moved {whose} ratings from {low:g}-{high:g} to the data's scale, {scale[0]:g}-{scale[1]:g}.")
+        ratings = np.interp(ratings, (low, high), scale)
     if not rated.any():
         rated, ratings = owned | ~owned.any(), np.full(len(places), liked_threshold(scale))
         which = "owned games" if owned.any() else "games"
@@ -145,7 +153,7 @@ def from_collection(collection: pd.DataFrame, titles: Titles, scale: Scale, whos
     _tell_known(sum(map(titles.catalogue.is_rated, person.ratings)), int(rated.sum()), whose)
     return person
 
-# %% ../../nbs/recommend/asking.ipynb #54260da0
+# %% ../../nbs/recommend/asking.ipynb #be60d990
 def from_user(user: Any, engine: Engine, advice: str = "") -> Person:
     "A user whose ratings the model was fitted to."
     if (row := int(locate(engine.users, [user])[0])) < 0:
@@ -155,12 +163,11 @@ def from_user(user: Any, engine: Engine, advice: str = "") -> Person:
 
 
 def _pairs(games: Iterable[Any]) -> list[tuple[Any, Any]]:
-    if (
-        isinstance(games, Mapping)
-        or isinstance(games, pd.Series)
-        and games.dtype.kind in "iuf"
-        and games.name != "game"
-    ):
+    if isinstance(games, pd.Series) and games.name != "game":
+        labelled = games.index.name or not isinstance(games.index, pd.RangeIndex)
+        if labelled and games.infer_objects().dtype.kind in "iuf":
+            return list(games.items())
+    if isinstance(games, Mapping):
         return list(games.items())
     return [game if isinstance(game, tuple) and len(game) == 2 else (game, None) for game in games]
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recommender']
 
-# %% ../../nbs/recommend/recommender.ipynb #04c46411
+# %% ../../nbs/recommend/recommender.ipynb #dc4082e7
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +14,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.common import check_number
+from ..collect.title_ids import joined
+from ..data.common import InputError, check_number
 from ..data.matrix import SparseRatings
 from ..models.base import Query
 from ..models.bayesian import BayesianMF
@@ -29,7 +30,7 @@ from .saving import load_model, save_model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/recommend/recommender.ipynb #26226f28
+# %% ../../nbs/recommend/recommender.ipynb #1e713ccf
 class Recommender(Ranker, BayesianMF):
     "Predicts ratings and recommends games. `novelty`, from 0 to 1, trades well-known games for hidden gems."
 
@@ -39,19 +40,20 @@ class Recommender(Ranker, BayesianMF):
         super().__init__(n_factors, n_sweeps, random_state)
         self.novelty = novelty
 
-    def fit(self, X: pd.DataFrame, y: Any = None, games: pd.DataFrame | None = None) -> Self:
+    def fit(self, X: pd.DataFrame, y: Any = None, games: Any = None) -> Self:
         "Learn from ratings. The second argument is the table of games, or scikit-learn's `y`."
-        if isinstance(y, pd.DataFrame) and games is None:
+        if isinstance(y, pd.DataFrame | str | Path) and games is None:
             y, games = None, y
+        if not isinstance(games, pd.DataFrame | None):
+            raise InputError("The games must be a DataFrame. read_games reads one from a file.")
         check_number("novelty", self.novelty, most=1)
         super().fit(X, y)
         known, posterior = self.ratings_, self.posterior_
-        relatives = fit_relatives(
-            rating_errors(posterior, known.matrix, posterior.users), posterior.user_noise
-        )
+        errors = rating_errors(posterior, known.matrix, posterior.users)
+        relatives = fit_relatives(errors, posterior.user_noise * posterior.unit**2)
         plays = fit_plays(known.matrix, known.scale, penalty=650, unliked=0.7)
         engine = Engine(known.users, known.games, known.matrix, known.scale, posterior, relatives, plays)
-        self.advisor_ = Advisor(engine, games)
+        self.advisor_ = Advisor(engine, games if games is None else joined(games, known.games))
         return self
 
     def _predict(self, query: Query) -> np.ndarray:
@@ -88,7 +90,8 @@ class Recommender(Ranker, BayesianMF):
 
     def save(self, path: str | Path) -> None:
         "Write the fitted model to a file."
-        save_model(self._advisor(), path, self.get_params())
+        seed = self.random_state if isinstance(self.random_state, int | np.integer) else None
+        save_model(self._advisor(), path, self.get_params() | {"random_state": seed})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -87,7 +87,7 @@ def save_model(advisor: Advisor, path: str | Path, settings: dict[str, Any]) -> 
         if advisor.catalogue is not None:
             archive.writestr("games.arrow", _games_bytes(advisor.catalogue))
 
-# %% ../../nbs/recommend/saving.ipynb #0d0b2577
+# %% ../../nbs/recommend/saving.ipynb #ac0bfb05
 def _header(archive: zipfile.ZipFile, path: str | Path) -> dict[str, Any]:
     plain = all(member.compress_type == zipfile.ZIP_STORED for member in archive.infolist())
     header = json.loads(archive.read("model.json")) if plain and "model.json" in archive.namelist() else {}
@@ -125,4 +125,4 @@ def load_model(path: str | Path) -> tuple[Advisor, dict[str, Any]]:
         except InputError:
             raise
         except Exception as error:  # damage surfaces in many forms: from zipfile, json, NumPy or Arrow
-            raise InputError(f"{path} is cut off, damaged or not a bgg_rec model. Fit it again.") from error
+            raise InputError(f"{path} is cut off, damaged or not a bgg_rec model. Fit a new one.") from error
