@@ -31,14 +31,16 @@ website:
           - analysis/averages.ipynb
           - analysis/pca.ipynb
           - analysis/iterative_pca.ipynb
-          - analysis/imputation.ipynb
           - analysis/rank.ipynb
+          - analysis/imputation.ipynb
+          - analysis/pca_plots.ipynb
           - analysis/scores.ipynb
           - studies/tastes.ipynb
       - section: 3. Predicting from neighbours
         contents:
           - models/baselines.ipynb
           - models/similarity.ipynb
+          - models/voting.ipynb
           - models/neighbours.ipynb
       - section: 4. Honest errors
         contents:
@@ -101,7 +103,6 @@ website:
               - data/figures.ipynb
               - data/invent.ipynb
               - data/downloads.ipynb
-              - analysis/pca_plots.ipynb
           - section: Reading files
             contents:
               - data/files.ipynb
@@ -119,7 +120,6 @@ website:
             contents:
               - models/base.ipynb
               - models/threads.ipynb
-              - models/voting.ipynb
               - models/products.ipynb
               - evaluation/trials.ipynb
           - section: Recommending
