@@ -106,7 +106,7 @@ def read_game(game: Any, titles: Titles, editions: Editions) -> int:
         notify(note)
     return place
 
-# %% ../../nbs/recommend/asking.ipynb #0fa98286
+# %% ../../nbs/recommend/asking.ipynb #48cca801
 def _places(collection: pd.DataFrame, titles: Titles) -> list[int]:
     "The place of each row's game, or -1."
     games = collection["game" if "game" in collection else "title"]
@@ -116,7 +116,8 @@ def _places(collection: pd.DataFrame, titles: Titles) -> list[int]:
             notify(note)
         return [match.place for match in matches]
     places = locate(titles.catalogue.ids, games)
-    if not titles.catalogue.on_bgg and "title" in collection:  # the same number may mean another game
+    own_ids = not (titles.catalogue.on_bgg or titles.catalogue.simulated)
+    if own_ids and "title" in collection:  # the same number may mean another game
         for row, found in enumerate(map(titles.called, collection["title"].map(str))):
             place = places[row]
             if place < 0 or place not in found and titles.catalogue.titles[place] != str(games.iloc[row]):

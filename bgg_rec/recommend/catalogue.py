@@ -47,7 +47,7 @@ def _in_order(rated: pd.Index, games: pd.DataFrame | None) -> tuple[pd.Index, pd
 def _lists(column: pd.Series) -> list[Any]:
     return [items if isinstance(items, (tuple, list, np.ndarray)) else () for items in column.tolist()]
 
-# %% ../../nbs/recommend/catalogue.ipynb #719f1e87
+# %% ../../nbs/recommend/catalogue.ipynb #b8ea453a
 class Catalogue:
     "The `rated` games, which have `counts` ratings each, and then the rest of `games`."
 
@@ -63,7 +63,8 @@ class Catalogue:
         self.by_id = {str(game): place for place, game in enumerate(self.ids.tolist())}
         self.simulated = games is not None and bool(games.attrs.get("simulated"))
         # BoardGameGeek's ids are far apart. Games numbered 1, 2, 3 and so on have ids of their owner's.
-        self.on_bgg = rated.dtype.kind in "iu" and not self.simulated and self.ids.max() > 1.5 * len(self.ids)
+        spread = rated.dtype.kind in "iu" and (rated.min() > 10 or rated.max() > 2 * len(self.ids))
+        self.on_bgg = spread and not self.simulated
 
     def find(self, game: object) -> int:
         "The place of the game with this id, or -1."
