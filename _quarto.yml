@@ -8,6 +8,8 @@ format:
     toc: true
     html-math-method: mathml
 
+filters: [links.lua]
+
 website:
   page-navigation: true
   sidebar:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_variance', 'axis_label', 'plot_scores', 'label_points', 'plot_games']
 
-# %% ../../nbs/analysis/pca_plots.ipynb #7c93ae08
+# %% ../../nbs/analysis/pca_plots.ipynb #53c9a9c2
 from collections.abc import Sequence
 from itertools import cycle, pairwise
 
@@ -14,6 +14,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.transforms import Bbox
 
 from ..data.figures import BLUE, GREY, MARKERS, RED, new_figure
 
@@ -55,11 +56,14 @@ def plot_scores(scores: pd.DataFrame, shares: pd.Series, groups: pd.Series | Non
         figure.legend(*marks, loc="outside upper center", ncols=6, frameon=False, markerscale=1.8)
     return figure
 
-# %% ../../nbs/analysis/pca_plots.ipynb #eafab4cd
-def label_points(ax: Axes, points: np.ndarray, names: Sequence[str], most: int) -> list[int]:
+# %% ../../nbs/analysis/pca_plots.ipynb #662a32bc
+def label_points(
+    ax: Axes, points: np.ndarray, names: Sequence[str], most: int, avoid: Sequence[np.ndarray] = ()
+) -> list[int]:
     "Label up to `most` points in order, skipping those with no room. Returns their positions."
     ax.get_figure(root=True).draw_without_rendering()  # type: ignore[union-attr]
-    frame, taken, labelled = ax.get_window_extent(), [], []  # type: ignore[var-annotated]
+    frame, labelled = ax.get_window_extent(), list[int]()
+    taken = [Bbox([ax.transData.transform(point)] * 2).padded(12) for point in avoid]
     for place, (point, name) in enumerate(zip(points[: 4 * most], names, strict=False)):
         name = "".join(letter if letter.isprintable() else " " for letter in name)
         name = name if len(name) <= 28 else name[:27].rstrip() + "…"

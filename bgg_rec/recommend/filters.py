@@ -55,7 +55,7 @@ def _check(filters: dict[str, Any]) -> None:
         if filters.get(f"min_{kind}", -np.inf) > filters.get(f"max_{kind}", np.inf):
             raise InputError(f"min_{kind} is above max_{kind}, so no game can fit.")
 
-# %% ../../nbs/recommend/filters.ipynb #fce1d264
+# %% ../../nbs/recommend/filters.ipynb #69d9565f
 class Filters:
     "Tells which of a catalogue's rated games pass some filters."
 
@@ -92,7 +92,8 @@ class Filters:
             lacking.append((name, unknown))
         if left_out := (passed & unsure).sum():
             names = " or ".join(name for name, unknown in lacking if (passed & unknown).any())
-            notify(f"Left out {left_out:,} of {self.size:,} games, for which the data cannot answer {names}.")
+            names = names.replace("min_", "").replace("max_", "").replace("_", " ")
+            notify(f"Left out {left_out:,} of {self.size:,} games whose {names} the data does not give.")
         return passed & ~unsure
 
     def _fitting(self, name: str, value: Any) -> np.ndarray:

@@ -17,7 +17,7 @@ def spread(points: np.ndarray) -> float:
     "The root mean square of some points' coordinates."
     return float(np.sqrt(np.square(points).mean())) or 1.0
 
-# %% ../../nbs/recommend/taste_map.ipynb #6167f6c7
+# %% ../../nbs/recommend/taste_map.ipynb #788f3cc3
 def plot_tastes(
     you: np.ndarray, crowd: np.ndarray, games: np.ndarray, titles: list[str], liked: np.ndarray
 ) -> Figure:
@@ -25,7 +25,7 @@ def plot_tastes(
     you, crowd, games = you / spread(crowd), crowd / spread(crowd), games / spread(games)
     figure, ax = new_figure(size=(8, 6.5))
     ax.scatter(*crowd.T, 7, GREY, alpha=0.25, lw=0, label="Other players")
-    ax.plot(*np.transpose([[0, 0], you]), color=RED, lw=1)
+    ax.plot(0, 0, "+", color="black")
     ax.scatter(*you, 330, RED, marker="*", edgecolors="white", zorder=3, label="You")
     reach = 1.2 * max(np.abs(games).max(), np.abs(you).max(), 2)
     ax.set(xlim=(-1.2 * reach, 1.2 * reach), ylim=(-reach, reach), xticks=[], yticks=[])
@@ -34,7 +34,7 @@ def plot_tastes(
     landmarks = ax.scatter([], [], 24, BLUE, marker="s", lw=0, label="Well-known games")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     order = np.lexsort([-np.hypot(*games.T), ~liked])
-    shown = order[label_points(ax, games[order], [titles[game] for game in order], 36)]
+    shown = order[label_points(ax, games[order], [titles[game] for game in order], 36, [you])]
     favourites.set_offsets(games[liked])
     landmarks.set_offsets(games[shown[~liked[shown]]])
     return figure
