@@ -54,13 +54,6 @@ def typed_read(path: Path) -> pa.Table:
     return bare_read(path, {"user": pa.string(), "ID": pa.int64(), "rating": pa.float64()})
 
 
-def our_read(path: Path):
-    return read_ratings(path, account=Account())
-
-
-READERS = {"pyarrow": bare_read, "pyarrow, typed": typed_read, "read_ratings": our_read}
-
-
 def measure(reader: Callable[[Path], Any], path: Path) -> tuple[float, float]:
     return timed(reader, path)[0], peak_gigabytes()
 
