@@ -54,6 +54,9 @@ def typed_read(path: Path) -> pa.Table:
     return bare_read(path, {"user": pa.string(), "ID": pa.int64(), "rating": pa.float64()})
 
 
+READERS = {"pyarrow, bare": bare_read, "pyarrow, told the types": typed_read, "read_ratings": read_ratings}
+
+
 def measure(reader: Callable[[Path], Any], path: Path) -> tuple[float, float]:
     return timed(reader, path)[0], peak_gigabytes()
 
@@ -62,6 +65,6 @@ def reading() -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "reviews.csv"
         in_new_process(write_file, path, ROWS)
-        for name, reader in {"pyarrow, three columns": bare_read, "read_ratings": read_ratings}.items():
+        for name, reader in READERS.items():
             seconds, gigabytes = min(in_new_process(measure, reader, path) for _ in range(3))
             yield {"reader": name, "seconds": seconds, "gigabytes": gigabytes}
