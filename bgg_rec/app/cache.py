@@ -44,14 +44,14 @@ def _address(source: str | Path | None) -> str:
         return str(Path(source).expanduser().resolve())
     return public_name(source or "")
 
-# %% ../../nbs/app/cache.ipynb #4f6e40f1
+# %% ../../nbs/app/cache.ipynb #9f0159f8
 def _open(data: str | Path, games: str | Path | None, reading: dict[str, Any]) -> Dataset:
     from bgg_rec.collect.sources import open_data
 
     return open_data(data, games, **reading)
 
 
-def _fit(data: Dataset, settings: dict[str, Any]) -> Advisor:
+def _fit_advisor(data: Dataset, settings: dict[str, Any]) -> Advisor:
     from bgg_rec.recommend.recommender import Recommender
 
     notify(f"Fitting a model to {data}. It is kept for next time.")
@@ -67,7 +67,7 @@ def _keep(advisor: Advisor, path: Path, settings: dict[str, Any]) -> None:
     except (OSError, InputError) as error:
         notify(f"The model could not be kept ({error}). BGG_REC_CACHE can name another folder.")
 
-# %% ../../nbs/app/cache.ipynb #f4b25847
+# %% ../../nbs/app/cache.ipynb #5e80185f
 def load_advisor(
     data: str | Path = "bgg25",
     games: str | Path | None = None,
@@ -89,6 +89,6 @@ def load_advisor(
             return load_model(path)[0]
     except (OSError, InputError):
         notify("The cached model is damaged, so it is being rebuilt.")
-    advisor = _fit(opened or _open(data, games, reading), settings)
+    advisor = _fit_advisor(opened or _open(data, games, reading), settings)
     _keep(advisor, path, settings)
     return advisor
