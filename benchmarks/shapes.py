@@ -68,8 +68,8 @@ def commands(folder: Path) -> dict[str, float]:
     data, model, game = folder / "ratings.csv", folder / "model.bggrec", (folder / "game").read_text()
     calls = [
         ("report", data, "-o", folder / "report.html"),
-        ("evaluate", data),
-        ("predict", data, folder / "pairs.csv"),
+        ("evaluate", data, "--model", "als"),
+        ("predict", data, folder / "pairs.csv", "--model", "als"),
         ("recommend", f"{game}=9", "--model", model),
         ("similar", game, "--model", model),
         ("export", data, "-o", folder / "ratings.parquet"),

@@ -335,3 +335,15 @@ def test_real_catalogues(shared):
     assert ranks.loc[224517, ["year", "rank", "categories"]].tolist() == [2018, 1, ("Strategy Games",)]
     details = read_games(shared / "data" / "bgg_dataset.csv", account=(account := Account()))
     assert len(account.set_aside["blank"]) == 16 and details.weight[174430] == 3.86
+
+
+def test_long_columns_read_the_same_in_parts(monkeypatch):
+    rng = np.random.default_rng(0)
+    users = [f" user {number}" for number in rng.integers(40, size=301)]
+    frame = pd.DataFrame(
+        {"user": users, "game": rng.integers(1, 30, 301), "rating": rng.integers(1, 11, 301)}
+    )
+    frame.loc[5, "rating"] = None
+    expected = read_ratings(frame)
+    monkeypatch.setattr("bgg_rec.data.cells.PART_ROWS", 50)
+    pd.testing.assert_frame_equal(read_ratings(frame), expected)
