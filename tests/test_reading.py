@@ -19,7 +19,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bgg_rec.data import files, formats
+from bgg_rec.data import cells, files, formats
 from bgg_rec.data.account import Account
 from bgg_rec.data.cells import escape_formula
 from bgg_rec.data.common import InputError
@@ -347,3 +347,11 @@ def test_long_columns_read_the_same_in_parts(monkeypatch):
     expected = read_ratings(frame)
     monkeypatch.setattr("bgg_rec.data.cells.PART_ROWS", 50)
     pd.testing.assert_frame_equal(read_ratings(frame), expected)
+
+
+@given(st.lists(st.lists(st.text("abé", max_size=3), max_size=30), min_size=1, max_size=4), st.integers(0, 3))
+def test_encoding_in_piles_equals_arrows_own(chunks, skipped):
+    column = pa.chunked_array(chunks, pa.string())[skipped:]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cells, "PART_ROWS", 1)
+        assert cells.encoded(column).equals(column.dictionary_encode().combine_chunks())

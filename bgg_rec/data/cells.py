@@ -8,7 +8,7 @@ __all__ = ['FORMULA', 'PART_ROWS', 'NUMBER', 'THOUSANDS', 'NOTHING', 'TYPOGRAPHY
            'ratings_within', 'ids', 'spelling_key', 'game_ids', 'numeric_times', 'times', 'split_list', 'lists',
            'flags']
 
-# %% ../../nbs/data/cells.ipynb #96c2e2c9
+# %% ../../nbs/data/cells.ipynb #4e1f874d
 import ast
 import json
 import re
@@ -16,6 +16,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def escape_formula(text: str) -> str:
     "Text that a spreadsheet will not run."
     return f"'{text}" if re.match(FORMULA, text) else text
 
-# %% ../../nbs/data/cells.ipynb #395a0664
+# %% ../../nbs/data/cells.ipynb #c239cc6b
 PART_ROWS = 1_000_000
 
 
@@ -72,15 +73,42 @@ def in_parts(work: Callable[[slice], pa.Array], length: int) -> pa.ChunkedArray:
         return pa.chunked_array(pool.map(work, [slice(at, at + size) for at in range(0, length or 1, size)]))
 
 
+def _encode(cells: pa.ChunkedArray) -> pa.DictionaryArray:
+    return cells.dictionary_encode(null_encoding="encode").combine_chunks()
+
+
+def _piles(chunk: pa.StringArray) -> tuple[np.ndarray, list[pa.StringArray]]:
+    "Texts dealt into 32 piles by their first and last byte, and each one's row, pile after pile."
+    _, offsets, data = chunk.buffers()
+    ends = np.frombuffer(offsets, np.int32)[chunk.offset :][: len(chunk) + 1]
+    text = np.append(np.frombuffer(data, np.uint8), np.uint8(0))
+    keys = (text[ends[:-1]] + 7 * text[ends[1:] - 1]) % 32 * (ends[1:] > ends[:-1])
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    dealt, cuts = chunk.take(order), np.r_[0, np.bincount(keys, minlength=32).cumsum()]
+    return order, [dealt[start:stop] for start, stop in pairwise(cuts)]
+
+# %% ../../nbs/data/cells.ipynb #04d48711
 def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
-    "The distinct values, and each cell's position among them."
-
-    def encode(rows: slice) -> pa.DictionaryArray:
-        return cells[rows].dictionary_encode(null_encoding="encode").combine_chunks()
-
-    if cells.null_count or len(cells) < PART_ROWS:  # Arrow cannot join dictionaries that hold a null
-        return encode(slice(None))
-    return in_parts(encode, len(cells)).combine_chunks()
+    "The distinct values in order of appearance, and each cell's position among them."
+    plain = cells.type == pa.string() and not cells.null_count
+    if not plain or len(cells) < PART_ROWS or len(cells[: PART_ROWS // 50].unique()) < PART_ROWS // 200:
+        return _encode(cells)
+    # One table of half a million names misses the processor's cache on every row. A pile's table fits.
+    chunks = [chunk for chunk in cells.chunks if len(chunk)]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        orders, dealt = zip(*pool.map(_piles, chunks), strict=True)
+        piles = list(pool.map(_encode, map(pa.chunked_array, zip(*dealt, strict=True))))
+    codes, row, used = np.empty(len(cells), np.int32), 0, [0] * len(piles)
+    firsts = np.cumsum([0] + [len(pile.dictionary) for pile in piles], dtype=np.int32)
+    indices = [pile.indices.to_numpy() for pile in piles]
+    for order, parts in zip(orders, dealt, strict=True):
+        found = [indices[k][used[k] : used[k] + len(part)] + firsts[k] for k, part in enumerate(parts)]
+        codes[row:][order] = np.concatenate(found)
+        row, used = row + len(order), [count + len(part) for count, part in zip(used, parts, strict=True)]
+    appears = np.full(firsts[-1], len(codes), np.int32)
+    np.minimum.at(appears, codes, np.arange(len(codes), dtype=np.int32))
+    values, by_row = pa.concat_arrays([pile.dictionary for pile in piles]), np.argsort(appears)
+    return pa.DictionaryArray.from_arrays(np.argsort(by_row).astype(np.int32)[codes], values.take(by_row))
 
 # %% ../../nbs/data/cells.ipynb #0a96ea0f
 @dataclass(frozen=True)
