@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['NO_SPREAD', 'BASELINE_DAMPING', 'TYPICAL_RATINGS', 'TILE', 'GROUP', 'N', 'XX', 'XY', 'YY', 'SUM_X', 'SUM_Y', 'FILL',
-           'SQUARE', 'ELIGIBLE', 'NO_WEIGHT', 'BISECTIONS', 'FIRST_BATCH', 'MAX_STEPS', 'STEPS_IN_BLOCK', 'Norms',
-           'make_norms', 'Residuals', 'make_residuals', 'Rule', 'Neighbours', 'UserKNN', 'ItemKNN', 'neighbour_steps',
-           'top_k_threshold', 'weighted_mean', 'check_steps', 'neighbour_means']
+           'SQUARE', 'COUNT', 'ELIGIBLE', 'NO_WEIGHT', 'BISECTIONS', 'FIRST_BATCH', 'MAX_STEPS', 'FEW_NEIGHBOURS',
+           'STEPS_IN_BLOCK', 'Norms', 'make_norms', 'Residuals', 'make_residuals', 'Rule', 'Neighbours', 'UserKNN',
+           'ItemKNN', 'neighbour_steps', 'top_k_threshold', 'weighted_mean', 'check_steps', 'neighbour_means']
 
 # %% ../../nbs/models/neighbours.ipynb #f9d7493b
 import math
@@ -23,7 +23,7 @@ from .base import Query, RatingModel
 from .baselines import Bias, game_biases, row_means, user_biases
 from .lanes import aligned_zeros, load, load_down, outer, pack, sqrt, store, where_above
 from .similarity import ROUNDING, TINY, Vectors, centre, make_vectors
-from .threads import Sparse, in_blocks, kernel, sparse_parts
+from .threads import Sparse, kernel, on_threads, sparse_parts
 from ..notices import InputError
 
 # %% ../../nbs/models/neighbours.ipynb #04aeeab3
@@ -289,24 +289,20 @@ TILE, GROUP = 8192, 4  # rows whose sums stay in the cache, and rows that are we
 N, XX, XY, YY, SUM_X, SUM_Y = 0, 1, 2, 3, 0, 1  # the columns of `sums` and of `pearson_sums`
 
 
-class _Workspace(NamedTuple):
-    "One thread's working space."
-
-    sums: np.ndarray  # for each row of a tile
-    pearson_sums: np.ndarray
-    weights: np.ndarray  # of every neighbour
-    groups: np.ndarray  # those of a tile that need weights
-    listed_for: np.ndarray  # for each group, the last subject that listed it, plus 1
-    kept: np.ndarray  # the weights that may be among a question's k largest
-    kept_entries: np.ndarray
-
-
 @kernel
 def _add_overlaps(
-    subjects: Sparse, row: int, index: Sparse, tile: int, n_tiles: int, space: _Workspace, pearson: bool
+    subjects: Sparse,
+    row: int,
+    index: Sparse,
+    tile: int,
+    n_tiles: int,
+    sums: np.ndarray,
+    pearson_sums: np.ndarray,
+    pearson: bool,
 ) -> None:
     "Add the sums over what `row` shares with each row of a tile. `index` has a start for each tile."
-    sums, pearson_sums, first = space.sums, space.pearson_sums, tile * TILE
+    starts, others, values = index
+    first = tile * TILE
     for cell in range(subjects.starts[row], subjects.starts[row + 1]):
         part, x = subjects.columns[cell] * n_tiles + tile, subjects.values[cell]
         constant, linear, square = (
@@ -314,35 +310,46 @@ def _add_overlaps(
             pack((0.0, 0.0, x, 0.0)),
             pack((0.0, 0.0, 0.0, 1.0)),
         )
-        for entry in range(np.uint64(index.starts[part]), np.uint64(index.starts[part + 1])):
-            other, y = index.columns[entry] - first, index.values[entry]
+        for entry in range(np.uint64(starts[part]), np.uint64(starts[part + 1])):
+            other, y = others[entry] - first, values[entry]
             store(sums, (other, 0), load(sums, (other, 0), 4) + ((square * y + linear) * y + constant))
             if pearson:
                 store(pearson_sums, (other, 0), load(pearson_sums, (other, 0), 2) + pack((x, y)))
 
 
 @kernel
-def _clear_overlaps(subjects: Sparse, row: int, index: Sparse, space: _Workspace) -> None:
+def _clear_overlaps(
+    subjects: Sparse, row: int, index: Sparse, sums: np.ndarray, pearson_sums: np.ndarray
+) -> None:
     "Set the sums that `row` touched back to zero, where there is a single tile."
     for cell in range(subjects.starts[row], subjects.starts[row + 1]):
         column = subjects.columns[cell]
         for entry in range(index.starts[column], index.starts[column + 1]):
-            store(space.sums, (index.columns[entry], 0), pack((0.0, 0.0, 0.0, 0.0)))
-            store(space.pearson_sums, (index.columns[entry], 0), pack((0.0, 0.0)))
+            store(sums, (index.columns[entry], 0), pack((0.0, 0.0, 0.0, 0.0)))
+            store(pearson_sums, (index.columns[entry], 0), pack((0.0, 0.0)))
 
 # %% ../../nbs/models/neighbours.ipynb #d6865812
-FILL, SQUARE, ELIGIBLE = range(3)  # the rows of a table of traits
+FILL, SQUARE, COUNT, ELIGIBLE = range(4)  # the rows of a table of traits
 NO_WEIGHT = 1e-12  # anything smaller is rounding
 
 
 @kernel
 def _weigh(
-    space: _Workspace, n_groups: int, first: int, fill: float, square: float, traits: np.ndarray, rule: Rule
+    sums: np.ndarray,
+    pearson_sums: np.ndarray,
+    groups: np.ndarray,
+    n_groups: int,
+    first: int,
+    fill: float,
+    square: float,
+    traits: np.ndarray,
+    rule: Rule,
+    weights: np.ndarray,
 ) -> None:
     "Weigh the listed groups of the tile that starts at `first`, for a subject with this fill and square."
-    sums, pearson_sums, zero = space.sums, space.pearson_sums, pack((0.0, 0.0, 0.0, 0.0))
+    zero = pack((0.0, 0.0, 0.0, 0.0))
     for listed in range(n_groups):
-        v = space.groups[listed] * GROUP
+        v = groups[listed] * GROUP
         n, xy = load_down(sums, (v, N), GROUP), load_down(sums, (v, XY), GROUP)
         xx, yy = load_down(sums, (v, XX), GROUP), load_down(sums, (v, YY), GROUP)
         store(sums, (v, 0), outer(zero, zero))
@@ -359,7 +366,7 @@ def _weigh(
             xy, lengths = xy * n, lengths * (n + rule.shrinkage)
         weight = where_above(xx, least_xx, where_above(yy, least_yy, xy / lengths)) + rule.shift
         weight = where_above(weight * weight, zero + NO_WEIGHT * NO_WEIGHT, weight)
-        store(space.weights, (first + v,), weight * load(traits, (ELIGIBLE, first + v), GROUP))
+        store(weights, (first + v,), weight * load(traits, (ELIGIBLE, first + v), GROUP))
 
 # %% ../../nbs/models/neighbours.ipynb #fa945d5b
 BISECTIONS, FIRST_BATCH = 32, 256
@@ -385,32 +392,41 @@ def top_k_threshold(weights: np.ndarray, size: int, k: int, low: float) -> float
 
 
 @kernel
-def weighted_mean(deviations: Sparse, row: int, space: _Workspace, k: int, damping: float) -> float:
+def weighted_mean(
+    deviations: Sparse,
+    row: int,
+    weights: np.ndarray,
+    kept: np.ndarray,
+    kept_entries: np.ndarray,
+    k: int,
+    damping: float,
+) -> float:
     "The weighted mean of one row of `deviations`, or 0 if no neighbour has any weight."
-    first, last = np.int64(deviations.starts[row]), np.int64(deviations.starts[row + 1])
+    starts, neighbours, values = deviations
+    first, last = np.int64(starts[row]), np.int64(starts[row + 1])
     total, total_weight = 0.0, damping
     if k:
         threshold, size, batch = 0.0, np.uint64(0), FIRST_BATCH
         while first < last:
             stop = first + batch if first + 2 * batch < last else last
             for entry in range(np.uint64(first), np.uint64(stop)):
-                weight = space.weights[deviations.columns[entry]]
-                space.kept[size], space.kept_entries[size] = weight, entry  # overwritten, unless it counts
+                weight = weights[neighbours[entry]]
+                kept[size], kept_entries[size] = weight, entry  # overwritten, unless it counts
                 size += np.uint64(weight > threshold)
-            threshold = top_k_threshold(space.kept, np.int64(size), k, threshold)
+            threshold = top_k_threshold(kept, np.int64(size), k, threshold)
             candidates, size = size, np.uint64(0)
             for position in range(candidates):
-                weight = space.kept[position]
-                space.kept[size], space.kept_entries[size] = weight, space.kept_entries[position]
+                weight = kept[position]
+                kept[size], kept_entries[size] = weight, kept_entries[position]
                 size += np.uint64(weight > threshold)
             first, batch = stop, 4 * batch
         for position in range(size):
-            total += space.kept[position] * deviations.values[space.kept_entries[position]]
-            total_weight += space.kept[position]
+            total += kept[position] * values[kept_entries[position]]
+            total_weight += kept[position]
     else:
         for entry in range(np.uint64(first), np.uint64(last)):
-            weight = space.weights[deviations.columns[entry]]
-            total, total_weight = total + weight * deviations.values[entry], total_weight + abs(weight)
+            weight = weights[neighbours[entry]]
+            total, total_weight = total + weight * values[entry], total_weight + abs(weight)
     return total / total_weight if total_weight > 0 else 0.0
 
 # %% ../../nbs/models/neighbours.ipynb #73d1e8cf
@@ -421,17 +437,25 @@ class _Questions(NamedTuple):
     asked: np.ndarray  # for each question, its row of the deviations
     answers: np.ndarray
     own: np.ndarray  # each subject's position among the neighbours, or -1
-    weighs_all: np.ndarray  # for each subject
     traits: np.ndarray  # of the subjects
 
 
-class _Pool(NamedTuple):
-    "The neighbours, as compiled code takes them."
+class _Workspace(NamedTuple):
+    "One thread's working space."
 
-    n_tiles: int
-    traits: np.ndarray
-    counts: np.ndarray  # of their ratings
-    closeness: np.ndarray  # for each difference in counts, the factor that α gives
+    sums: np.ndarray  # for each row of a tile
+    pearson_sums: np.ndarray
+    weights: np.ndarray  # of every neighbour
+    groups: np.ndarray  # those of a tile that need weights
+    kept: np.ndarray  # the weights that may be among a question's k largest
+    kept_entries: np.ndarray
+
+
+class _Listing(NamedTuple):
+    "What it takes to weigh only the groups that a subject's questions mention."
+
+    wanted: np.ndarray  # for each subject, whether that is cheaper
+    listed_for: np.ndarray  # for each group, the last subject that listed it, plus 1
 
 
 @kernel
@@ -440,49 +464,60 @@ def _answer(
     index: Sparse,
     deviations: Sparse,
     questions: _Questions,
-    pool: _Pool,
+    traits: np.ndarray,
+    n_tiles: int,
     rule: Rule,
     space: _Workspace,
+    listing: _Listing | None,
     start: int,
     stop: int,
 ) -> None:
     "Answer the questions about the subjects from `start` to `stop`."
-    groups_in_tile, groups_in_all = len(space.groups) - 1, pool.traits.shape[1] // GROUP
+    sums, pearson_sums, weights, groups, kept, kept_entries = space
+    starts, asked, answers, own, subject_traits = questions
+    groups_in_tile = len(groups) - 1
     for row in range(start, stop):
-        first, last, n_groups = questions.starts[row], questions.starts[row + 1], np.int64(0)
+        first, last, n_groups, listed = starts[row], starts[row + 1], np.int64(0), False
         if first == last:
             continue
-        for question in range(first, first if questions.weighs_all[row] else last):
-            asked = questions.asked[question]
-            for entry in range(deviations.starts[asked], deviations.starts[asked + 1]):
-                group = deviations.columns[entry] // GROUP
-                space.groups[n_groups] = group  # overwritten, unless it is new
-                n_groups += space.listed_for[group] != row + 1
-                space.listed_for[group] = row + 1
-        fill, square = questions.traits[FILL, row], questions.traits[SQUARE, row]
-        count = np.int64(subjects.starts[row + 1] - subjects.starts[row])
-        for tile in range(pool.n_tiles):
-            _add_overlaps(subjects, row, index, tile, pool.n_tiles, space, rule.pearson)
-            if questions.weighs_all[row]:
-                left = groups_in_all - tile * groups_in_tile
+        if listing is not None and listing.wanted[row]:
+            listed = True
+            for question in range(first, last):
+                for entry in range(
+                    deviations.starts[asked[question]], deviations.starts[asked[question] + 1]
+                ):
+                    group = deviations.columns[entry] // GROUP
+                    groups[n_groups] = group  # overwritten, unless it is new
+                    n_groups += listing.listed_for[group] != row + 1
+                    listing.listed_for[group] = row + 1
+        fill, square, count = (
+            subject_traits[FILL, row],
+            subject_traits[SQUARE, row],
+            subject_traits[COUNT, row],
+        )
+        for tile in range(n_tiles):
+            _add_overlaps(subjects, row, index, tile, n_tiles, sums, pearson_sums, rule.pearson)
+            if not listed:
+                left = len(weights) // GROUP - tile * groups_in_tile
                 n_groups = np.int64(left if left < groups_in_tile else groups_in_tile)
                 for group in range(n_groups):
-                    space.groups[group] = group
-            _weigh(space, n_groups, tile * TILE, fill, square, pool.traits, rule)
-            for listed in range(n_groups * GROUP if rule.alpha else 0):
-                v = tile * TILE + space.groups[listed // GROUP] * GROUP + listed % GROUP
-                space.weights[v] *= pool.closeness[abs(count - pool.counts[v])]
-        if not questions.weighs_all[row]:
-            _clear_overlaps(subjects, row, index, space)
-        if questions.own[row] >= 0:
-            space.weights[questions.own[row]] = 0
+                    groups[group] = group
+            _weigh(sums, pearson_sums, groups, n_groups, tile * TILE, fill, square, traits, rule, weights)
+            for place in range(n_groups * GROUP if rule.alpha else 0):
+                v = tile * TILE + groups[place // GROUP] * GROUP + place % GROUP
+                weights[v] /= (abs(count - traits[COUNT, v]) + 1) ** rule.alpha
+        if listing is not None and listed:
+            _clear_overlaps(subjects, row, index, sums, pearson_sums)
+        if own[row] >= 0:
+            weights[own[row]] = 0
         for question in range(first, last):
-            questions.answers[question] = weighted_mean(
-                deviations, questions.asked[question], space, rule.k, rule.damping
+            answers[question] = weighted_mean(
+                deviations, asked[question], weights, kept, kept_entries, rule.k, rule.damping
             )
 
 # %% ../../nbs/models/neighbours.ipynb #7dd22bad
 MAX_STEPS = 10**11
+FEW_NEIGHBOURS = 1000  # so few are weighed in a microsecond or two
 STEPS_IN_BLOCK = 2 * 10**8  # about a third of a second
 
 
@@ -504,12 +539,8 @@ def _tiled(index: csr_array, n_tiles: int) -> Sparse:
     return sparse_parts(index)._replace(starts=starts.astype(np.uint32))
 
 
-def _pool(neighbours: Neighbours, n_tiles: int, alpha: float) -> _Pool:
-    vectors, n_shared = neighbours.vectors, neighbours.index.shape[0]
-    padding = 0, -len(vectors.fills) % GROUP
-    traits = np.pad([vectors.fills, vectors.squares, neighbours.eligible], [(0, 0), padding])
-    counts = np.pad(np.diff(vectors.matrix.indptr).astype(np.int64), padding)
-    return _Pool(n_tiles, traits, counts, np.arange(1.0, n_shared + 2) ** -alpha)
+def _traits(vectors: Vectors) -> list[np.ndarray]:
+    return [vectors.fills, vectors.squares, np.diff(vectors.matrix.indptr)]
 
 
 def neighbour_means(
@@ -539,27 +570,28 @@ def neighbour_means(
 
     size = len(neighbours.eligible)
     n_tiles = math.ceil(size / TILE) if steps.sum() > 2 * size * has_questions.sum() else 1
-    pool = _pool(neighbours, n_tiles, rule.alpha)
-    weighs_all = (mentions + overlaps / GROUP > size) | (n_tiles > 1)
-    traits = np.array([subjects.fills, subjects.squares])
-    questions = _Questions(starts, asked, np.zeros(len(order)), own.astype(np.int64), weighs_all, traits)
+    traits = np.pad([*_traits(neighbours.vectors), neighbours.eligible], [(0, 0), (0, -size % GROUP)])
+    sparing = has_questions & (mentions + overlaps / GROUP <= size) & (n_tiles == 1) & (size > FEW_NEIGHBOURS)
+    questions = _Questions(
+        starts, asked, np.zeros(len(order)), own.astype(np.int64), np.array(_traits(subjects))
+    )
     matrices = sparse_parts(subjects.matrix), _tiled(neighbours.index, n_tiles), sparse_parts(deviations)
-    tile_size = TILE if n_tiles > 1 else len(pool.counts)
+    tile_size = TILE if n_tiles > 1 else traits.shape[1]
 
     def work(start: int, stop: int) -> None:
         space = _Workspace(
             sums=aligned_zeros((tile_size, 4), float),
             pearson_sums=aligned_zeros((tile_size, 2), float),
-            weights=aligned_zeros(pool.counts.shape, float),
+            weights=aligned_zeros(traits.shape[1:], float),
             groups=np.zeros(tile_size // GROUP + 1, np.uint32),
-            listed_for=np.zeros(tile_size // GROUP, np.uint32),
             kept=np.zeros(size + 1),
             kept_entries=np.zeros(size + 1, np.uint64),
         )
-        _answer(*matrices, questions, pool, rule, space, start, stop)
+        listing = _Listing(sparing, np.zeros(tile_size // GROUP, np.uint32)) if sparing.any() else None
+        _answer(*matrices, questions, traits, n_tiles, rule, space, listing, start, stop)
 
     long_blocks = int(steps.sum() // STEPS_IN_BLOCK)
-    in_blocks(work, steps, "Asking neighbours" if long_blocks else "", blocks=8 + long_blocks)
+    on_threads(work, steps, "Asking neighbours" if long_blocks else "", blocks=8 + long_blocks)
     means = np.zeros(len(subject_rows))
     means[order] = questions.answers
     return means
