@@ -146,6 +146,7 @@ website:
             contents:
               - io/files.ipynb
               - io/formats.ipynb
+              - io/delimited.ipynb
               - io/columns.ipynb
               - io/cells.ipynb
               - data/fields.ipynb

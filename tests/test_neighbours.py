@@ -1,6 +1,7 @@
 """The neighbour models against their formula written out, against R, and against the peers' accuracy."""
 
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,7 @@ MEASURES += [(s, m) for s in ["residual", "centered", "cosine"] for m in ["ignor
     seed=st.integers(0, 10**6),
     shape=st.sampled_from([(7, 7, 0.6), (10, 4, 0.8), (12, 12, 0.15)]),
     measure=st.sampled_from(MEASURES),
+    few=st.sampled_from([0, neighbours.FEW_NEIGHBOURS]),
     options=st.fixed_dictionaries(
         {
             "normalize": st.sampled_from(["mean", "zscore", "baseline"]),
@@ -86,13 +88,15 @@ MEASURES += [(s, m) for s in ["residual", "centered", "cosine"] for m in ["ignor
         }
     ),
 )
-def test_a_prediction_equals_its_formula(kind, seed, shape, measure, options):
+def test_a_prediction_equals_its_formula(kind, seed, shape, measure, few, options):
     rng = np.random.default_rng(seed)
     users, games = np.nonzero(rng.random(shape[:2]) < shape[2])
     values = np.where(users == 0, 7.3, rng.integers(1, 11, len(users)))
     ratings = pd.DataFrame({"user": users, "game": games, "rating": values})
     plain = plain_knn(ratings, kind is ItemKNN, *measure, **options)
-    assert np.allclose(kind(*measure, **options).fit(ratings).predict(plain), plain["expected"], atol=1e-6)
+    with patch.object(neighbours, "FEW_NEIGHBOURS", few):
+        predicted = kind(*measure, **options).fit(ratings).predict(plain)
+    assert np.allclose(predicted, plain["expected"], atol=1e-6)
 
 
 @given(st.lists(st.integers(1, 20), min_size=1), st.integers(1, 10))

@@ -14,6 +14,7 @@ import zipfile
 from collections import OrderedDict
 from contextlib import suppress
 from subprocess import PIPE
+from unittest.mock import patch
 
 import numpy as np
 import openpyxl
@@ -30,7 +31,7 @@ from bgg_rec.data.read_collection import read_collection
 from bgg_rec.data.read_games import merge_games, read_games
 from bgg_rec.data.read_ratings import read_ratings
 from bgg_rec.data.simulate import simulate
-from bgg_rec.io import files, formats
+from bgg_rec.io import delimited, files, formats
 from bgg_rec.io.cells import escape_formula
 from bgg_rec.io.columns import Vocabulary
 from bgg_rec.notices import InputError, progress
@@ -355,14 +356,54 @@ def test_the_quotes_that_pass_are_those_of_pythons_strict_parser(text):
         strict = list(csv.reader(io.StringIO(text), strict=True)) is not None
     except csv.Error:
         strict = False
-    assert formats.is_well_quoted(pa.py_buffer(text.encode()), ",") == strict
+    assert delimited.is_well_quoted(pa.py_buffer(text.encode()), ",") == strict
 
 
-def test_long_columns_read_the_same_in_halves(save, monkeypatch):
-    path = save(simulate(30, 60, 400).ratings.to_csv())
-    expected = read_ratings(path)
+def verdict(parse):
+    try:
+        return parse().to_pydict()
+    except InputError as error:
+        return str(error)
+
+
+@given(
+    st.lists(
+        st.sampled_from(["a", ",", "\n", "\r\n", '"', '"b,\n"""', ',"c"\n', " "]), min_size=1, max_size=30
+    )
+)
+@settings(max_examples=400)
+def test_a_text_in_pieces_gets_the_cells_or_the_error_of_the_whole(parts):
+    text, layout = pa.py_buffer("".join(parts).encode()), (",", 3, [0, 2], 1)
+
+    def whole():
+        sound = text if delimited.is_well_quoted(text, ",") else delimited.without_padding(text, ",", 1)
+        return delimited.parse_rows(sound, *layout)
+
+    with patch.multiple(delimited, CACHED_BYTES=5, MIN_PIECE_BYTES=1):
+        assert verdict(lambda: delimited.parse_text(text, *layout)) == verdict(whole)
+
+
+@pytest.mark.parametrize("order", ["user", "game"])
+def test_a_long_table_reads_the_same_in_parts(save, monkeypatch, order):
+    ratings = simulate(30, 60, 400).ratings.assign(user=lambda table: "Member\n" + table["user"].astype(str))
+    ratings = pd.concat([ratings, ratings[::7].assign(rating=3), ratings[::9].assign(rating=0)])
+    ratings = ratings.sort_values(order, kind="stable", ignore_index=True)
+    path, latest = (
+        save(ratings.to_csv()),
+        ratings[ratings["rating"] > 0].drop_duplicates(["user", "game"], keep="last"),
+    )
     monkeypatch.setattr("bgg_rec.io.cells.LONG_COLUMN", 50)
-    pd.testing.assert_frame_equal(read_ratings(path), expected)
+    monkeypatch.setattr("bgg_rec.io.delimited.CACHED_BYTES", 100)
+    monkeypatch.setattr("bgg_rec.io.delimited.MIN_PIECE_BYTES", 100)
+    monkeypatch.setattr("bgg_rec.data.tables.BLOCK_ROWS", 20)
+    for source, first_row in (path, 2), (ratings, 0):
+        read = read_ratings(source, account=(account := Account()))
+        assert (
+            read[["user", "game", "rating"]].to_numpy().tolist()
+            == latest[["user", "game", "rating"]].to_numpy().tolist()
+        )
+        repeated = ratings.index[ratings["rating"] > 0].difference(latest.index)
+        assert account.set_aside["repeated"].tolist() == list(repeated + first_row)
 
 
 def test_an_export_has_wishes_plays_and_attributes_but_no_year(save):

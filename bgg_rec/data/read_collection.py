@@ -59,7 +59,8 @@ def logged_plays(reading: Reading) -> pd.Series:
     games, log = reading.table, reading.table.sheets["plays"]
     logged = column(games, "id").map(column(log, "gameRefId").value_counts()).fillna(0)
     plays = logged.add(column(games, "previouslyPlayedAmount"), fill_value=0)
-    return plays.reindex(reading["game"].rows - games.first_row).reset_index(drop=True)
+    rows = reading["game"].rows[np.arange(len(reading["game"].codes))]
+    return plays.reindex(rows - games.first_row).reset_index(drop=True)
 
 # %% ../../nbs/data/read_collection.ipynb #6c7d9d84
 def statuses(reading: Reading) -> dict[str, pd.Series]:

@@ -232,10 +232,10 @@ def remarks(reading: Reading, users: pd.Series, games: pd.Series) -> list[str]:
     notes = []
     if games.dtype == "str" and len(merged := reading["game"].values[games != reading["game"].values]):
         notes.append(f"read {abbreviate(map(repr, merged))} as another spelling of a title")
-    if users.dtype == "str" and (lower := users.str.lower()).nunique() < users.nunique():
-        distinct = lower[~users.duplicated()]
-        alike = users[distinct.index[distinct.duplicated(keep=False)]]
-        notes.append(f"kept apart users who differ only in case ({abbreviate(map(repr, alike), 4)})")
+    if users.dtype == "str":
+        alike = users[users.str.lower().duplicated(keep=False)].drop_duplicates()
+        if len(alike := alike[alike.str.lower().duplicated(keep=False)]):
+            notes.append(f"kept apart users who differ only in case ({abbreviate(map(repr, alike), 4)})")
     return notes
 
 # %% ../../nbs/data/read_ratings.ipynb #14f16100

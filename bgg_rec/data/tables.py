@@ -4,12 +4,14 @@
 
 # %% auto #0
 __all__ = ['GAME_COLUMNS', 'RATING_COLUMNS', 'Scale', 'BGG_SCALE', 'LIKED_SHARE', 'USUAL_SCALES', 'RATINGS_TO_INFER_SCALE',
-           'RATINGS_REMEMBERED', 'WHOLE_NUMBER', 'game_columns', 'titles_of', 'Dataset', 'as_table', 'stated_scale',
-           'liked_threshold', 'rating_unit', 'set_scale', 'smallest_scale', 'rating_scale', 'id_text', 'plain_ids',
-           'locate', 'check_ratings', 'sortable_times', 'superseded', 'latest_rows', 'latest']
+           'RATINGS_REMEMBERED', 'WHOLE_NUMBER', 'BLOCK_ROWS', 'game_columns', 'titles_of', 'Dataset', 'as_table',
+           'stated_scale', 'liked_threshold', 'rating_unit', 'set_scale', 'smallest_scale', 'rating_scale', 'id_text',
+           'plain_ids', 'locate', 'check_ratings', 'sortable_times', 'superseded', 'latest_rows', 'latest']
 
 # %% ../../nbs/data/tables.ipynb #27e893b0
+import os
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -168,8 +170,11 @@ class _RememberedScale(tuple):
 def set_scale(ratings: pd.DataFrame, scale: Scale) -> None:
     "State the scale of a ratings table, so that it lapses if the ratings are recomputed on a smaller one."
     remembered = _RememberedScale(scale)
-    rows = np.arange(0, len(ratings), 1 + len(ratings) // RATINGS_REMEMBERED)
-    remembered.sample = pd.DataFrame({name: ratings[name].array.take(rows) for name in RATING_COLUMNS[:3]})
+    rows = np.zeros(
+        len(ratings), bool
+    )  # a mask, since to take positions pyarrow would join a column's chunks
+    rows[:: 1 + len(ratings) // RATINGS_REMEMBERED] = True
+    remembered.sample = pd.DataFrame({name: ratings[name].array[rows] for name in RATING_COLUMNS[:3]})
     ratings.attrs["scale"] = remembered
 
 
@@ -299,6 +304,9 @@ def check_ratings(X: Any, y: Any = None, other_columns: bool = False) -> pd.Data
     return checked
 
 # %% ../../nbs/data/tables.ipynb #8b394c42
+BLOCK_ROWS = 250_000
+
+
 def sortable_times(values: pd.Series) -> pd.Series:
     "Times as dates or numbers. Text is read as `read_ratings` reads it."
     if isinstance(values.dtype, pd.CategoricalDtype):
@@ -312,8 +320,8 @@ def sortable_times(values: pd.Series) -> pd.Series:
     return column.spread(times(column)).set_axis(values.index)
 
 
-def superseded(users: np.ndarray, games: np.ndarray, times: pd.Series | None = None) -> np.ndarray:
-    "The positions of ratings that a later one replaces. Users and games are given as numbers from 0."
+def _repeats(users: np.ndarray, games: np.ndarray) -> np.ndarray:
+    "The positions of the ratings whose pair of user and game occurs more than once."
     n_games = np.int64(games.max(initial=0)) + 1
     pairs = users * n_games
     pairs += games
@@ -321,15 +329,28 @@ def superseded(users: np.ndarray, games: np.ndarray, times: pd.Series | None = N
     repeated = pairs[1:][pairs[1:] == pairs[:-1]]
     if not len(repeated):
         return repeated
-    repeaters = np.bincount(repeated // n_games, minlength=users.max() + 1) > 0
-    rows = np.flatnonzero(repeaters[users])
-    rows = rows[pd.Index(users[rows] * n_games + games[rows]).isin(repeated)]
+    repeaters = np.zeros(users.max() + 1, bool)
+    repeaters[repeated // n_games] = True
+    rows = np.flatnonzero(repeaters.take(users))
+    return rows[pd.Index(users[rows] * n_games + games[rows]).isin(repeated)]
+
+
+def superseded(users: np.ndarray, games: np.ndarray, times: pd.Series | None = None) -> np.ndarray:
+    "The positions of ratings that a later one replaces. Users and games are given as numbers from 0."
+    by_game = (
+        games[1:] >= games[:-1]
+    ).all()  # as the site's dumps are, so that a few games are searched at a time
+    cuts = [0, *games.searchsorted(games[BLOCK_ROWS::BLOCK_ROWS] if by_game else games[:0]), len(games)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        rows = np.concatenate(
+            list(pool.map(lambda a, b: a + _repeats(users[a:b], games[a:b]), cuts, cuts[1:]))
+        )
     if times is not None:
         by_time = (
             sortable_times(times).iloc[rows].set_axis(rows).sort_values(kind="stable", na_position="first")
         )
         rows = by_time.index.to_numpy()
-    return np.sort(rows[pd.Index(users[rows] * n_games + games[rows]).duplicated(keep="last")])
+    return np.sort(rows[pd.DataFrame({"user": users[rows], "game": games[rows]}).duplicated(keep="last")])
 
 
 def latest_rows(ratings: pd.DataFrame) -> np.ndarray:

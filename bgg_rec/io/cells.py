@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['FORMULA', 'LONG_COLUMN', 'NUMBER', 'THOUSANDS', 'NOTHING', 'TYPOGRAPHY', 'SPREADSHEET_1970', 'DAY_AND_MONTH', 'YES',
-           'NO', 'Pairs', 'as_json', 'cell_text', 'arrow_cells', 'escape_formula', 'encoded', 'Column', 'is_error',
-           'is_nothing', 'as_numbers', 'numbers', 'spelling', 'numeric_times', 'times', 'split_list', 'lists', 'flags']
+           'NO', 'Pairs', 'as_json', 'cell_text', 'arrow_cells', 'escape_formula', 'in_halves', 'encoded', 'Column',
+           'is_error', 'is_nothing', 'as_numbers', 'numbers', 'spelling', 'numeric_times', 'times', 'split_list',
+           'lists', 'flags']
 
 # %% ../../nbs/io/cells.ipynb #eaeaa2f8
 import ast
@@ -13,7 +14,7 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_list_like
 
 from ..notices import InputError
@@ -81,19 +83,23 @@ def escape_formula(text: str) -> str:
     "Text that a spreadsheet will not run."
     return f"'{text}" if re.match(FORMULA, text) else text
 
-# %% ../../nbs/io/cells.ipynb #79b0b201
+# %% ../../nbs/io/cells.ipynb #41f706f2
 LONG_COLUMN = 1_000_000
 
 
-def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
-    "The distinct values, and each cell's position among them. Two threads share a long column of text."
-    if len(cells) < LONG_COLUMN or cells.null_count or cells.type != pa.string():
-        return cells.dictionary_encode(null_encoding="encode").combine_chunks()
+def in_halves(work: Callable[[Any], Any], cells: Any) -> list[Any]:
+    "The results of some work on a column: one if it is short, and else one for each half, from two threads."
+    if len(cells) < LONG_COLUMN:
+        return [work(cells)]
     with ThreadPoolExecutor() as pool:
-        halves = cells[: len(cells) // 2], cells[len(cells) // 2 :]
-        return pa.concat_arrays(
-            list(pool.map(lambda half: half.dictionary_encode().combine_chunks(), halves))
-        )
+        return list(pool.map(work, [cells[: len(cells) // 2], cells[len(cells) // 2 :]]))
+
+
+def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
+    "The distinct values, and each cell's position among them."
+    if cells.null_count or cells.type != pa.string():
+        return cells.dictionary_encode(null_encoding="encode").combine_chunks()
+    return pa.concat_arrays(in_halves(lambda half: half.dictionary_encode().combine_chunks(), cells))
 
 # %% ../../nbs/io/cells.ipynb #0a96ea0f
 @dataclass(frozen=True)
@@ -103,23 +109,18 @@ class Column:
     name: str
     values: pd.Series
     codes: np.ndarray
-    rows: np.ndarray
+    rows: Any  # gives the row numbers of positions
 
     @classmethod
     def of(cls, cells: Any, name: str = "value", first_row: int = 0, escaped: bool = False) -> "Column":
-        coded = encoded(arrow_cells(cells))
+        coded = encoded(cells if isinstance(cells, pa.ChunkedArray) else arrow_cells(cells))
         values = pd.Series(coded.dictionary.cast(pa.large_string()), dtype="str").fillna("")
         if escaped and values.str.startswith("'").any():
             values = values.str.replace(f"^'({FORMULA})", r"\1", regex=True)
         values = values.str.strip().str.strip("\0\ufeff\u200b")
         if (accented := ~values.str.isascii()).any():
             values = values.mask(accented, values[accented].str.normalize("NFC"))
-        return cls(
-            name,
-            values,
-            coded.indices.to_numpy(),
-            np.arange(first_row, first_row + len(coded), dtype=np.int32),
-        )
+        return cls(name, values, coded.indices.to_numpy(), pd.RangeIndex(len(coded)) + first_row)
 
     def where(self, flags: pd.Series) -> np.ndarray:
         "The positions of the rows whose value is flagged."
@@ -127,11 +128,14 @@ class Column:
 
     def spread(self, parsed: pd.Series) -> pd.Series:
         "One result for each value, as one for each row."
-        return pd.Series(parsed.array.take(self.codes), copy=False)
+        if parsed.dtype == "str":
+            return pd.Series(pa.chunked_array(in_halves(pa.array(parsed).take, self.codes)), dtype="str")
+        return pd.Series(parsed.array[self.codes], copy=False)
 
-    def select(self, which: np.ndarray, rows: np.ndarray) -> "Column":
+    def select(self, which: np.ndarray, rows: Any) -> "Column":
         "Some of the cells, numbered as `rows`. Values that none of them has become empty."
-        codes, used = self.codes[which], np.zeros(len(self.values), dtype=bool)
+        pick = pc.filter if which.dtype == bool else pc.take
+        codes, used = pick(self.codes, which).to_numpy(), np.zeros(len(self.values), dtype=bool)
         used[codes] = True
         return replace(self, values=self.values.where(used, ""), codes=codes, rows=rows)
 
