@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['THEME_ODDS', 'THEME_SHARE', 'THEME_WEIGHT', 'TAG_WEIGHT', 'DESIGNER_WEIGHT', 'YEAR_WEIGHT', 'RAREST_TAG',
-           'RAREST_YEARS', 'HEAVINESS_WEIGHT', 'ENJOYED', 'HALF_LIST', 'FIRST_YEAR', 'YEAR_WIDTH', 'IMAGINED_GAMES',
+           'RAREST_YEARS', 'HEAVINESS_WEIGHT', 'HALF_LIST', 'FIRST_YEAR', 'YEAR_WIDTH', 'IMAGINED_GAMES',
            'theme_chances', 'ContentModel']
 
 # %% ../../nbs/models/content.ipynb #7438a361
@@ -13,7 +13,9 @@ from scipy.sparse import csr_array, diags_array, hstack
 
 from ..data.catalogue import Catalogue
 from ..data.matrix import with_values
+from ..data.tables import BGG_SCALE
 from .attributes import unit_rows
+from .ease import ENJOYED, rating_weight
 
 # %% ../../nbs/models/content.ipynb #1ae6ea95
 THEME_ODDS, THEME_SHARE = 0.002, 0.98
@@ -29,7 +31,7 @@ def theme_chances(having: np.ndarray, lengths: np.ndarray, usual: np.ndarray) ->
 # %% ../../nbs/models/content.ipynb #3225bee2
 THEME_WEIGHT, TAG_WEIGHT, DESIGNER_WEIGHT, YEAR_WEIGHT = 2.2, 0.6, 0.2, 0.25
 RAREST_TAG, RAREST_YEARS = 0.005, 0.02  # anything rarer counts as having this share of all ratings
-HEAVINESS_WEIGHT, ENJOYED = 0.8, 0.75  # the second is what a rating of 6.5 counts
+HEAVINESS_WEIGHT = 0.8
 HALF_LIST = 30  # the length of list that halves the signals of designers and heaviness
 FIRST_YEAR, YEAR_WIDTH, IMAGINED_GAMES = 1980, 2.5, 3
 
@@ -61,7 +63,8 @@ class ContentModel:
 
     def _too_heavy(self, liked: csr_array) -> np.ndarray:
         "Games by people: how much heavier each game is than their heaviest, or 0 if that is unknown."
-        enjoyed = with_values(liked, (liked.data >= ENJOYED) * self.heaviness[liked.indices])
+        least = rating_weight(np.array(ENJOYED), BGG_SCALE)
+        enjoyed = with_values(liked, (liked.data >= least) * self.heaviness[liked.indices])
         heaviest = enjoyed.max(axis=1).toarray().ravel()
         return (self.heaviness[:, None] - heaviest).clip(0) * (heaviest > 0)
 

@@ -131,7 +131,7 @@ def thread_count() -> int:
     with _collector_paused():
         from numba import config
 
-    return int(os.environ.get("NUMBA_NUM_THREADS") or config.NUMBA_DEFAULT_NUM_THREADS)
+    return int(os.environ.get("NUMBA_NUM_THREADS") or vars(config)["NUMBA_DEFAULT_NUM_THREADS"])
 
 
 ROWS_IN_BLOCK = 4096

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RATINGS_ALONE', 'WITH_CATALOGUE', 'LIKE_MARK', 'LIKE_SLOPE', 'NOVELTY_POWER', 'FAMOUS_VOTES', 'FAME_SHARPNESS',
-           'FAME_DISCOUNT', 'LONG_LIST', 'IMAGINED_RATINGS', 'DISLIKE_WEIGHT', 'REASON_RATING', 'REASON_COSINE',
+           'FAME_DISCOUNT', 'LONG_LIST', 'IMAGINED_RATINGS', 'DISLIKE_WEIGHT', 'REASON_COSINE',
            'REASON_COSINE_ON_GRAPH', 'LINK_SHARE', 'SURE_SHARE', 'CROWD', 'UNLIKED', 'EDITION_TIE', 'SITE_TIE',
            'SITE_TIE_POWER', 'Recipe', 'like_margin', 'blend', 'familiarity', 'taste_axes', 'rating_errors', 'Engine',
            'fit_engine']
@@ -32,7 +32,7 @@ from bgg_rec.models.attributes import (
 )
 from ..models.bayesian import sample_posterior
 from ..models.content import ContentModel
-from ..models.ease import PENALTY, EASEWeights, fit_ease, rating_weight
+from ..models.ease import ENJOYED, PENALTY, EASEWeights, fit_ease, rating_weight
 from ..models.graph import Walks, lookalikes, neighbour_weights
 from ..models.newcomers import DISLIKED
 from ..models.posterior import Posterior, out_of_ten
@@ -92,7 +92,7 @@ def taste_axes(users: np.ndarray, games: np.ndarray, counts: np.ndarray) -> tupl
 # %% ../../nbs/recommend/engine.ipynb #ba73102a
 IMAGINED_RATINGS = 10  # added to every game's count
 DISLIKE_WEIGHT = 2.0
-REASON_RATING, REASON_COSINE = 6.5, 0.3  # the least of each
+REASON_COSINE = 0.3  # the least between a game and its reason
 REASON_COSINE_ON_GRAPH = 0.5  # all famous games lie close together there
 LINK_SHARE, SURE_SHARE = 0.3, 0.003  # in similarity: of the nearest link, and of the most rated game's count
 CROWD = 2000  # users on the map
@@ -229,7 +229,7 @@ class Engine:
         np.add.at(terms.T, owners, by_edition.T)
         alike = self._cosines(targets, games)
         least = REASON_COSINE_ON_GRAPH if self.graph_features.size else REASON_COSINE
-        real = (out_of_ten(profile.data, scale) >= REASON_RATING) & (alike >= least)
+        real = (out_of_ten(profile.data, scale) >= ENJOYED) & (alike >= least)
         return real * terms * rating_weight(profile.data, scale) * alike
 
     def similarity(self, column: int) -> np.ndarray:
