@@ -1,13 +1,16 @@
 """The newcomers' tasks: some of the guild's users are left out of `combined`, and bring a few ratings."""
 
 from functools import cache
+from unittest.mock import patch
 
 import pandas as pd
 from harness import LIST_LENGTH, TEST_FOLD, as_lists
 from measure import Rows
+from results import UNDISCOUNTED
 
 import bgg_rec as bgg
 from bgg_rec.evaluation.ranking import N_FAMOUS
+from bgg_rec.recommend import engine
 
 TASKS = ["most", "ten", "favourites"]
 GUILD_OFFSET = 1_000_000  # what `combined` adds to the numbers of the guild's users
@@ -83,13 +86,13 @@ def newcomers() -> Rows:
     given = asked.loc[asked["given"], ["user", "game", "rating"]]
     rec = bgg.Recommender().fit(train, dataset("combined").games)
     people = {user: rows["rating"].to_dict() for user, rows in given.set_index("game").groupby("user")}
-    found = [
-        rec.recommend(mine, LIST_LENGTH, max_year=LAST_YEAR, include="related") for mine in people.values()
-    ]
-    yield {
-        "model": "Recommender",
-        **judge(as_lists(list(people), pd.concat(found)["game"].to_numpy()), asked),
-    }
+    for model, discount in [("Recommender", engine.FAME_DISCOUNT), (UNDISCOUNTED, 0)]:
+        with patch.object(engine, "FAME_DISCOUNT", discount):
+            found = pd.concat(
+                rec.recommend(mine, LIST_LENGTH, max_year=LAST_YEAR, include="related")
+                for mine in people.values()
+            )
+        yield {"model": model, **judge(as_lists(list(people), found["game"].to_numpy()), asked)}
 
     lists = bgg.Recommender().fit(train).recommend_users(list(people), SPARE_GAMES, new_ratings=given)
     lists = lists[lists["game"].isin(listable())]

@@ -33,6 +33,7 @@ PEERS = {
     "board-game-recommender-ratings": ("board-game-recommender", "for ratings"),
     "missMDA": ("missMDA", "PCA"),
 }
+UNDISCOUNTED = "Recommender, with no discount for fame"
 SITE_SECONDS, SITE_GIGABYTES = 600, 6
 READING_RATIO, READING_GIGABYTES = 2, 4
 

@@ -23,10 +23,9 @@ from ..evaluation.comparison import compare, plot_comparison
 from ..evaluation.metrics import rmse
 from ..evaluation.significance import Paired, paired_test
 from ..evaluation.splits import Tables, random_split
-from ..evaluation.trials import quiet
 from ..models.als import ALS
 from ..models.neighbours import ItemKNN, UserKNN
-from ..notices import InputError
+from ..notices import InputError, quiet
 from ..recommend.recommender import Recommender
 
 # %% ../../nbs/app/report_models.ipynb #aa69e808

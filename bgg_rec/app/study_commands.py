@@ -24,7 +24,7 @@ from bgg_rec.app.shell import (
     write_table,
 )
 from ..data.common import check_choice
-from ..notices import InputError, notify
+from ..notices import InputError, notify, quiet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -196,8 +196,7 @@ def predict(
     from bgg_rec.data.read_ratings import read_pairs, read_ratings
     from bgg_rec.data.tables import rating_scale, titles_of
     from bgg_rec.data.titles import with_ids
-    from bgg_rec.evaluation.trials import catalogue_for, quiet
-    from bgg_rec.models.base import make_query
+    from bgg_rec.models.base import catalogue_for, make_query
 
     label, chosen = make_model(model)
     if not hasattr(chosen, "predict"):

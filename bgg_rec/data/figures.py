@@ -12,7 +12,6 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
@@ -28,6 +27,8 @@ def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.5, 3.8), **options: Any
 ) -> tuple[Figure, Any]:
     "A figure and its axes in the package's style. `options` go to `plt.subplots`."
+    import seaborn as sns  # slow to import, and a command that draws nothing does not need it
+
     with sns.axes_style("ticks", {"axes.spines.top": False, "axes.spines.right": False}):
         figure, axes = plt.subplots(rows, columns, figsize=size, dpi=100, layout="constrained", **options)
     for ax in figure.axes:

@@ -19,8 +19,9 @@ from ..data.tables import check_ratings, latest, rating_scale
 from .metrics import rmse
 from .ranking import hits_to_find, judge_lists
 from .splits import GIVEN, Folds, Split, named_split
-from .trials import adapted, catalogue_for, folds_in, quiet
-from ..notices import InputError
+from .trials import adapted, folds_in
+from ..models.base import catalogue_for
+from ..notices import InputError, quiet
 
 # %% ../../nbs/evaluation/tuning.ipynb #6dc062f5
 LIST_LENGTH = 10
