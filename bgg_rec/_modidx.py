@@ -1104,6 +1104,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'bgg_rec.io.cells.Column.refuse': ('io/cells.html#column.refuse', 'bgg_rec/io/cells.py'),
                                   'bgg_rec.io.cells.Column.select': ('io/cells.html#column.select', 'bgg_rec/io/cells.py'),
                                   'bgg_rec.io.cells.Column.spread': ('io/cells.html#column.spread', 'bgg_rec/io/cells.py'),
+                                  'bgg_rec.io.cells.Column.values': ('io/cells.html#column.values', 'bgg_rec/io/cells.py'),
                                   'bgg_rec.io.cells.Column.where': ('io/cells.html#column.where', 'bgg_rec/io/cells.py'),
                                   'bgg_rec.io.cells.Pairs': ('io/cells.html#pairs', 'bgg_rec/io/cells.py'),
                                   'bgg_rec.io.cells.Pairs.items': ('io/cells.html#pairs.items', 'bgg_rec/io/cells.py'),

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from .fields import game_ids, has_bgg_ids
 from ..io.cells import Column, as_numbers, is_error
@@ -121,8 +122,8 @@ class Reading(dict[str, Column]):
             self.account.set_aside[reason] = np.sort(np.array(rows[positions], np.int32))
             if not wanted.any():
                 raise InputError(f"no rows are left once the {reason} ones are set aside.")
-            left = RowsLeft(rows, positions - np.arange(len(positions)))
-            self.update(for_each(self, lambda key: self[key].select(wanted, left)))
+            mask, left = pa.array(wanted), RowsLeft(rows, positions - np.arange(len(positions)))
+            self.update(for_each(self, lambda key: self[key].select(mask, left)))
 
     def close(self, result: pd.DataFrame, name_columns: bool = True) -> None:
         "Say whose ids the result has, and give the account as a notice unless the caller holds it."
@@ -170,5 +171,5 @@ def separate_namesakes(reading: Reading) -> None:
     shared = (year.groupby(title).transform("nunique") > 1) & year.notna()
     if 0 < title[shared].nunique() <= max(1, RENAMED_SHARE * title.nunique()):
         dated = title.mask(shared, title + year.map(" ({:.0f})".format))
-        reading["game"] = replace(game, values=dated, codes=codes)
+        reading["game"] = replace(game, listed=dated, codes=codes)
         reading.account.notes.append(f"told {abbreviate(dated[shared].unique())} apart by their years")

@@ -56,7 +56,7 @@ def load_games(reading: Reading, vocabulary: Vocabulary, keep_titled: bool = Fal
     reading.load(places)
     game, one_column = reading["game"], places["game"] == places.get("title")
     if has_bgg_ids(reading.table.header, game.name):
-        reading["game"] = replace(game, values=game.values.replace("0", ""))
+        reading["game"] = replace(game, listed=game.values.replace("0", ""))
     guessed = not one_column and {"user", "title"} <= reading.keys() and not vocabulary.given["title"]
     if guessed and plain_name(reading["title"].name).startswith("name"):
         check_titles(reading)
@@ -98,13 +98,13 @@ MAX_PLAYERS = 100
 def range_end(column: Column, upper: bool) -> Column:
     "A column with each range, such as 2-4, replaced by one of its ends."
     ends = column.values.str.extract(RANGE)
-    return replace(column, values=(ends[1].fillna(ends[0]) if upper else ends[0]).fillna(column.values))
+    return replace(column, listed=(ends[1].fillna(ends[0]) if upper else ends[0]).fillna(column.values))
 
 
 def quantity(column: Column, key: str) -> pd.Series:
     "A number for each value, NaN where it is unknown."
     if key == "min_age":
-        column = replace(column, values=column.values.str.extract("([0-9]+)")[0].fillna(""))
+        column = replace(column, listed=column.values.str.extract("([0-9]+)")[0].fillna(""))
     parsed = numbers(
         range_end(column, upper=True) if key == "playtime" else column, whole=key not in FRACTIONAL
     )

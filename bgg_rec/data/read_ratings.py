@@ -206,9 +206,9 @@ def load_wide(reading: Reading, found: dict[str, int], layout: str, guessed: boo
         reading.account.notes.append(f"left out the columns {abbreviate(map(repr, unused), 12)}")
     kept = np.flatnonzero(rated[column])
     rows = row[kept] + table.first_row
-    reading[down] = reading[down].select(row[kept], rows)
-    reading[across] = Column.of(header, across, escaped=table.escaped).select(column[kept], rows)
-    reading["rating"] = cells.select(kept, rows)
+    reading[down] = reading[down].select(pa.array(row[kept]), rows)
+    reading[across] = Column.of(header, across, escaped=table.escaped).select(pa.array(column[kept]), rows)
+    reading["rating"] = cells.select(pa.array(kept), rows)
     leave_out_totals(reading)
 
 # %% ../../nbs/data/read_ratings.ipynb #623bc9ce

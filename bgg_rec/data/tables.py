@@ -180,7 +180,7 @@ def set_scale(ratings: pd.DataFrame, scale: Scale) -> None:
 
 def smallest_scale(values: pd.Series) -> Scale:
     "The smallest usual scale that holds these ratings, or an endless one."
-    lowest, highest = values.min(), values.max()
+    lowest, highest = (end.reduce(values.to_numpy(float), initial=np.nan) for end in (np.fmin, np.fmax))
     holding = (scale for scale in USUAL_SCALES if scale[0] <= lowest and highest <= scale[1])
     low, high = next(holding, (-np.inf, np.inf))
     return float(low), float(high)

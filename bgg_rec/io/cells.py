@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -104,12 +105,22 @@ def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
 # %% ../../nbs/io/cells.ipynb #0a96ea0f
 @dataclass(frozen=True)
 class Column:
-    "A column as its distinct `values`, and for each of its `rows` the position of its value."
+    "A column as its distinct values, and for each of its `rows` the position of its value."
 
     name: str
-    values: pd.Series
+    listed: pd.Series
     codes: np.ndarray
     rows: Any  # gives the row numbers of positions
+    has_unused: bool = False
+
+    @cached_property
+    def values(self) -> pd.Series:
+        "The `listed` values, of which any that no row has are empty."
+        if not self.has_unused:
+            return self.listed
+        used = np.zeros(len(self.listed), dtype=bool)
+        used[self.codes] = True
+        return self.listed.where(used, "")
 
     @classmethod
     def of(cls, cells: Any, name: str = "value", first_row: int = 0, escaped: bool = False) -> "Column":
@@ -132,12 +143,10 @@ class Column:
             return pd.Series(pa.chunked_array(in_halves(pa.array(parsed).take, self.codes)), dtype="str")
         return pd.Series(parsed.array[self.codes], copy=False)
 
-    def select(self, which: np.ndarray, rows: Any) -> "Column":
-        "Some of the cells, numbered as `rows`. Values that none of them has become empty."
-        pick = pc.filter if which.dtype == bool else pc.take
-        codes, used = pick(self.codes, which).to_numpy(), np.zeros(len(self.values), dtype=bool)
-        used[codes] = True
-        return replace(self, values=self.values.where(used, ""), codes=codes, rows=rows)
+    def select(self, which: pa.Array, rows: Any) -> "Column":
+        "The cells at some positions, or in a mask, numbered as `rows`."
+        codes = (pc.filter if which.type == pa.bool_() else pc.take)(self.codes, which)
+        return replace(self, codes=codes.to_numpy(), rows=rows, has_unused=True)
 
     def groups(self, parsed: pd.Series) -> np.ndarray:
         "A number for each row, the same for rows whose values were parsed alike."
