@@ -535,3 +535,10 @@ def test_progress_is_drawn_only_on_a_terminal(monkeypatch, terminal):
     monkeypatch.setattr("tqdm.tqdm", lambda steps, desc, **_: stream.write(desc) and steps)
     assert list(progress(range(3), "Counting")) == [0, 1, 2]
     assert bool(stream.getvalue()) == terminal
+
+
+def test_a_row_of_many_megabytes_is_refused_with_its_limit(save):
+    rows = "user,game,rating,comment\nann,Goa,8,{}\nbo,Goa,7,\n"
+    assert len(read_ratings(save(rows.format("x" * (delimited.BLOCK_BYTES - 20))))) == 2
+    with pytest.raises(InputError, match="a row is past the limit of 4,000,000 bytes"):
+        read_ratings(save(rows.format("x" * 3 * delimited.BLOCK_BYTES)))

@@ -170,9 +170,8 @@ class _RememberedScale(tuple):
 def set_scale(ratings: pd.DataFrame, scale: Scale) -> None:
     "State the scale of a ratings table, so that it lapses if the ratings are recomputed on a smaller one."
     remembered = _RememberedScale(scale)
-    rows = np.zeros(
-        len(ratings), bool
-    )  # a mask, since to take positions pyarrow would join a column's chunks
+    # A mask, since to take positions pyarrow would first join a column's chunks.
+    rows = np.zeros(len(ratings), bool)
     rows[:: 1 + len(ratings) // RATINGS_REMEMBERED] = True
     remembered.sample = pd.DataFrame({name: ratings[name].array[rows] for name in RATING_COLUMNS[:3]})
     ratings.attrs["scale"] = remembered
@@ -337,14 +336,12 @@ def _repeats(users: np.ndarray, games: np.ndarray) -> np.ndarray:
 
 def superseded(users: np.ndarray, games: np.ndarray, times: pd.Series | None = None) -> np.ndarray:
     "The positions of ratings that a later one replaces. Users and games are given as numbers from 0."
-    by_game = (
-        games[1:] >= games[:-1]
-    ).all()  # as the site's dumps are, so that a few games are searched at a time
-    cuts = [0, *games.searchsorted(games[BLOCK_ROWS::BLOCK_ROWS] if by_game else games[:0]), len(games)]
+    cuts = [0, len(games)]
+    if (games[1:] >= games[:-1]).all():  # grouped by game, as the site's dumps are: search a few at a time
+        cuts[1:1] = games.searchsorted(games[BLOCK_ROWS::BLOCK_ROWS])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        rows = np.concatenate(
-            list(pool.map(lambda a, b: a + _repeats(users[a:b], games[a:b]), cuts, cuts[1:]))
-        )
+        found = pool.map(lambda a, b: a + _repeats(users[a:b], games[a:b]), cuts, cuts[1:])
+    rows = np.concatenate(list(found))
     if times is not None:
         by_time = (
             sortable_times(times).iloc[rows].set_axis(rows).sort_values(kind="stable", na_position="first")

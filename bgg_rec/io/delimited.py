@@ -48,7 +48,7 @@ def without_padding(text: pa.Buffer, separator: str, first_row: int) -> pa.Buffe
     return pa.py_buffer(re.sub(f"(?<!{inner}) *({QUOTED}) *(?!{inner})".encode(), rb"\1", bytes(text)))
 
 # %% ../../nbs/io/delimited.ipynb #76ae7c22
-BLOCK_BYTES = 1 << 22  # the longest row
+BLOCK_BYTES = 4_000_000  # the limit for one row
 
 
 def parse_rows(text: pa.Buffer, separator: str, width: int, places: list[int], first_row: int) -> pa.Table:
@@ -74,6 +74,10 @@ def parse_rows(text: pa.Buffer, separator: str, width: int, places: list[int], f
     try:
         cells = pa.csv.read_csv(text, reading, parsing, converting)
     except pa.ArrowInvalid as error:
+        if "straddl" in str(error):
+            raise InputError(
+                f"a row is past the limit of {BLOCK_BYTES:,} bytes. Shorten its cells."
+            ) from None
         if not too_long:
             raise UnicodeError(error) if "UTF8" in str(error) else error from None
         fix = "Put quotes around a value that holds the separator"

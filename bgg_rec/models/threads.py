@@ -131,7 +131,8 @@ def thread_count() -> int:
     with _collector_paused():
         from numba import config
 
-    return int(os.environ.get("NUMBA_NUM_THREADS") or vars(config)["NUMBA_DEFAULT_NUM_THREADS"])
+    cores = config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+    return int(os.environ.get("NUMBA_NUM_THREADS") or cores)
 
 
 ROWS_IN_BLOCK = 4096
