@@ -3,7 +3,7 @@
     python benchmarks/run.py budgets races "searches/*/cornac-bpr"
 
 A name chooses every section under it, and * stands for any text. With no name, all the sections run, which
-takes about two hours. It needs Linux. The Python peers are installed into .peers on first use, one of them
+takes about three hours. It needs Linux. The Python peers are installed into .peers on first use, one of them
 with the command python3.12. The sections under `pca` need R with missMDA, and `explorer` Chromium.
 """
 
